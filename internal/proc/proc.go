@@ -1,0 +1,105 @@
+// Package proc names, watches and starts operating-system processes.
+//
+// A pid alone is not a name, because the system hands it out again. An ID
+// adds the moment the process started, so it can be stored and checked later.
+package proc
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"sync"
+)
+
+// ErrGone reports that a process does not exist or has exited.
+var ErrGone = errors.New("no such process")
+
+// maxAncestry bounds a walk towards init. Real chains have about a dozen links.
+const maxAncestry = 128
+
+// ID names one process for ever. The zero ID names none.
+type ID struct {
+	PID int `json:"pid"`
+	// Start tells apart the processes that have had this pid, across reboots
+	// too. It is opaque, does not follow the wall clock, and stays below 2^53
+	// so that every JSON reader keeps it exact.
+	Start uint64 `json:"start"`
+}
+
+// entry is a running process as the system describes it.
+type entry struct {
+	ID
+	parent int
+	born   uint64 // orders the processes of one boot
+}
+
+// Find returns the ID of the process that has pid now. The error wraps ErrGone
+// if there is none, or only a zombie.
+func Find(pid int) (ID, error) {
+	e, err := find(pid)
+	return e.ID, err
+}
+
+func find(pid int) (entry, error) {
+	if pid <= 0 {
+		return entry{}, fmt.Errorf("process %d: %w", pid, ErrGone)
+	}
+	e, err := inspect(pid)
+	if err != nil {
+		return entry{}, fmt.Errorf("process %d: %w", pid, err)
+	}
+	return e, nil
+}
+
+var self struct {
+	once sync.Once
+	id   ID
+}
+
+// Self returns the ID of the calling process.
+func Self() ID {
+	self.once.Do(func() {
+		self.id, _ = Find(os.Getpid())
+		self.id.PID = os.Getpid()
+	})
+	return self.id
+}
+
+// Alive reports whether the process still runs. A zombie does not.
+func (id ID) Alive() bool {
+	now, err := Find(id.PID)
+	return err == nil && now == id
+}
+
+// Args returns the process's command line, or nil if it is gone or hidden.
+func (id ID) Args() []string {
+	args := commandLine(id.PID)
+	if !id.Alive() { // checked afterwards, so the words cannot be a successor's
+		return nil
+	}
+	return args
+}
+
+// Ancestry returns the process with pid, then its parent, and so on for as far
+// as the system shows them.
+func Ancestry(pid int) ([]ID, error) {
+	child, err := find(pid)
+	if err != nil {
+		return nil, err
+	}
+	chain := []ID{child.ID}
+	for len(chain) < maxAncestry {
+		parent, ok := parentOf(child)
+		if !ok {
+			break
+		}
+		chain = append(chain, parent.ID)
+		child = parent
+	}
+	return chain, nil
+}
+
+func parentOf(child entry) (entry, bool) {
+	parent, err := find(child.parent)
+	return parent, err == nil && parent.PID != child.PID && begat(parent, child)
+}

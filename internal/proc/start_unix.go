@@ -1,0 +1,42 @@
+//go:build unix
+
+package proc
+
+import (
+	"os"
+	"os/exec"
+	"strconv"
+	"syscall"
+)
+
+// Detach makes cmd outlive its starter's terminal and ignore the signals sent
+// to its starter's process group.
+func Detach(cmd *exec.Cmd) {
+	if cmd.SysProcAttr == nil {
+		cmd.SysProcAttr = &syscall.SysProcAttr{}
+	}
+	cmd.SysProcAttr.Setsid = true
+}
+
+// CloseInherited keeps the descriptors that this process inherited from
+// reaching its children. A long-lived child would otherwise hold open a pipe
+// whose other end waits for it to close.
+func CloseInherited() {
+	dir, err := os.Open("/dev/fd")
+	if err != nil {
+		return
+	}
+	defer dir.Close()
+	names, _ := dir.Readdirnames(0)
+	for _, name := range names {
+		if fd, err := strconv.Atoi(name); err == nil && fd > 2 {
+			syscall.CloseOnExec(fd)
+		}
+	}
+}
+
+// Become replaces this process with the program at path. It returns only if
+// that fails.
+func Become(path string, argv, env []string) error {
+	return &os.PathError{Op: "exec", Path: path, Err: syscall.Exec(path, argv, env)}
+}
