@@ -1,0 +1,62 @@
+package agents
+
+import (
+	"encoding/json"
+	"io"
+)
+
+// MaxContext is how many bytes one hook may give a model. Claude Code and Codex cut or set aside
+// what exceeds about 10,000 characters, and no character is shorter than a byte.
+const MaxContext = 9500
+
+// An Output is what a hook has to say. It cannot approve or refuse anything.
+type Output struct {
+	// Context is for the model. At [TurnEnd] it makes the turn go on.
+	Context string `json:"context,omitempty"`
+	// Notice is shown to the human.
+	Notice string `json:"notice,omitempty"`
+	// Bell is a file that the client should watch, because mesh changes it to wake the agent.
+	Bell string `json:"bell,omitempty"`
+}
+
+type hookOutput struct {
+	Notice   string       `json:"systemMessage,omitempty"`
+	Decision string       `json:"decision,omitempty"`
+	Reason   string       `json:"reason,omitempty"`
+	Specific hookSpecific `json:"hookSpecificOutput,omitzero"`
+}
+
+type hookSpecific struct {
+	Event   string   `json:"hookEventName"`
+	Context string   `json:"additionalContext,omitempty"`
+	Watch   []string `json:"watchPaths,omitempty"`
+}
+
+// Answer writes out in the form that the event's client reads. An empty output writes nothing.
+func (e Event) Answer(w io.Writer, out Output) error {
+	if e.Client != Opencode && (e.Client != Claude || e.Kind != Start) {
+		out.Bell = ""
+	}
+	if out == (Output{}) {
+		return nil
+	}
+	encoder := json.NewEncoder(w)
+	encoder.SetEscapeHTML(false)
+	if e.Client == Opencode {
+		return encoder.Encode(out)
+	}
+	answer := hookOutput{Notice: out.Notice}
+	switch {
+	case out.Context == "" && out.Bell == "":
+	case e.Kind == TurnEnd && e.Client == Codex:
+		answer.Decision, answer.Reason = "block", out.Context // blocks the end of the turn
+	case e.Kind == TurnEnd && e.Client == Gemini:
+		answer.Decision, answer.Reason = "deny", out.Context
+	default:
+		answer.Specific = hookSpecific{Event: e.hook, Context: out.Context}
+		if out.Bell != "" {
+			answer.Specific.Watch = []string{out.Bell}
+		}
+	}
+	return encoder.Encode(answer)
+}

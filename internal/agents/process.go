@@ -1,0 +1,75 @@
+package agents
+
+import (
+	"errors"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/sessionmesh/sessionmesh/internal/proc"
+)
+
+// A Process is a running client.
+type Process struct {
+	proc.ID
+	Args []string
+}
+
+// Behind returns the client that started the hook or MCP server with this pid: its nearest
+// ancestor that is more than a shell running one command line.
+func Behind(pid int) (Process, error) {
+	chain, err := proc.Ancestry(pid)
+	if err != nil {
+		return Process{}, err
+	}
+	for _, id := range chain[1:] {
+		if args := id.Args(); !passesThrough(args) {
+			return Process{id, args}, nil
+		}
+	}
+	return Process{}, errors.New("no agent is among this process's ancestors")
+}
+
+func passesThrough(args []string) bool {
+	if len(args) < 2 {
+		return false
+	}
+	switch strings.TrimSuffix(strings.ToLower(filepath.Base(args[0])), ".exe") {
+	case "sh", "bash", "dash", "zsh", "ksh", "fish", "nu":
+		return slices.ContainsFunc(args[1:], func(arg string) bool { return arg == "-c" || arg == "-lc" })
+	case "cmd", "powershell", "pwsh":
+		return true
+	}
+	return false
+}
+
+// Shared reports whether the process is a server that holds many conversations at once.
+func (p Process) Shared(c Client) bool {
+	switch c {
+	case Codex:
+		return slices.Contains(p.Args, "app-server")
+	case Opencode:
+		return len(p.Args) > 1 && slices.Contains([]string{"serve", "web", "acp"}, p.Args[1])
+	}
+	return false
+}
+
+// Mode returns [Bypass] if the command line turns permission prompts off. Claude Code tells its
+// mode only from the first prompt on, and Gemini CLI never does.
+func (p Process) Mode(c Client) string {
+	var flags []string
+	switch c {
+	case Claude:
+		flags = []string{"--dangerously-skip-permissions", "--permission-mode=" + Bypass}
+	case Gemini:
+		flags = []string{"--yolo", "-y", "--approval-mode=yolo"}
+	case Opencode:
+		flags = []string{"--dangerously-skip-permissions", "--auto", "--yolo"}
+	}
+	for i, arg := range p.Args {
+		if slices.Contains(flags, arg) || i > 0 && slices.Contains(flags, p.Args[i-1]+"="+arg) {
+			return Bypass
+		}
+	}
+	return ""
+}
