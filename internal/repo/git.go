@@ -13,16 +13,21 @@ import (
 // gitLimit bounds one git command, since an agent may be waiting on the hook that caused it.
 const gitLimit = 2 * time.Second
 
-// git runs a read-only command at the top of the checkout. It takes no optional lock, so it never
-// makes an agent's own git command fail on index.lock.
+// Command prepares git to run in dir, whatever repository the environment points at. It takes no
+// optional lock, so it never makes an agent's own git command fail on index.lock.
+func Command(ctx context.Context, dir string, args ...string) *exec.Cmd {
+	cmd := exec.CommandContext(ctx, "git", append([]string{"--no-optional-locks"}, args...)...)
+	cmd.Dir = dir
+	cmd.Env = slices.DeleteFunc(os.Environ(), redirectsGit)
+	cmd.WaitDelay = gitLimit / 10
+	return cmd
+}
+
+// git runs a read-only command at the top of the checkout.
 func (c Checkout) git(args ...string) (string, error) {
 	ctx, cancel := context.WithTimeout(context.Background(), gitLimit)
 	defer cancel()
-	cmd := exec.CommandContext(ctx, "git", append([]string{"--no-optional-locks"}, args...)...)
-	cmd.Dir = c.Root
-	cmd.Env = slices.DeleteFunc(os.Environ(), redirectsGit)
-	cmd.WaitDelay = gitLimit / 10
-	out, err := cmd.Output()
+	out, err := Command(ctx, c.Root, args...).Output()
 	if err != nil {
 		return "", fmt.Errorf("git %s in %s: %w", args[0], c.Root, err)
 	}
