@@ -1,0 +1,99 @@
+package proc
+
+import (
+	"fmt"
+	"os"
+	"slices"
+	"time"
+)
+
+const (
+	// sweepEvery is how often End looks for survivors and for their new children.
+	sweepEvery = 20 * time.Millisecond
+	// killWait is how long a killed process may take to go, as when it is stuck on a disk.
+	killWait = 10 * time.Second
+)
+
+// A Tree is the processes that were started under one root.
+type Tree struct {
+	// Root is not itself a member, and need not be alive.
+	Root ID
+	// Mark is a NAME=value that members inherit. It finds those that have lost their parent.
+	// Windows does not show other processes' environments.
+	Mark string
+	// Spare names processes that are not members, and nor are their descendants.
+	Spare func(ID) bool
+}
+
+// End asks every member to exit, kills those that remain after grace, and returns once none is left.
+func (t Tree) End(grace time.Duration) error {
+	seen := map[ID]bool{}
+	for began := time.Now(); ; time.Sleep(sweepEvery) {
+		members, err := t.members(seen)
+		if err != nil || len(members) == 0 {
+			return err
+		}
+		waited := time.Since(began)
+		if waited > grace+killWait {
+			return fmt.Errorf("process %d cannot be ended", members[0].PID)
+		}
+		for _, id := range members {
+			if waited >= grace {
+				id.Kill()
+			} else if !seen[id] {
+				id.askToExit()
+			}
+			seen[id] = true
+		}
+	}
+}
+
+// members includes those seen before, which may since have lost both parent and mark.
+func (t Tree) members(seen map[ID]bool) ([]ID, error) {
+	table, err := everyProcess()
+	if err != nil {
+		return nil, err
+	}
+	children := map[int][]entry{}
+	var next []entry
+	for _, e := range table {
+		children[e.parent] = append(children[e.parent], e)
+		if e.ID == t.Root || seen[e.ID] || t.Mark != "" && slices.Contains(environ(e.PID), t.Mark) {
+			next = append(next, e)
+		}
+	}
+	var members []ID
+	for visited := map[ID]bool{}; len(next) > 0; next = next[1:] {
+		e := next[0]
+		if visited[e.ID] || e.ID != t.Root && (e.ID == Self() || t.Spare != nil && t.Spare(e.ID)) {
+			continue
+		}
+		visited[e.ID] = true
+		if e.ID != t.Root {
+			members = append(members, e.ID)
+		}
+		for _, child := range children[e.PID] {
+			if begat(e, child) {
+				next = append(next, child)
+			}
+		}
+	}
+	return members, nil
+}
+
+// Kill ends the process at once, if it still runs.
+func (id ID) Kill() { id.signal(os.Kill) }
+
+func (id ID) signal(signals ...os.Signal) {
+	// Where the system has handles for processes, one taken before the check cannot be a successor's.
+	p, err := os.FindProcess(id.PID)
+	if err != nil {
+		return
+	}
+	defer func() { _ = p.Release() }()
+	for _, s := range signals {
+		if id.Alive() {
+			_ = p.Signal(s)
+		}
+	}
+}
