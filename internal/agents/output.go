@@ -3,6 +3,7 @@ package agents
 import (
 	"encoding/json"
 	"io"
+	"time"
 )
 
 // MaxContext is how many bytes one hook may give a model. Claude Code and Codex cut or set aside
@@ -60,3 +61,6 @@ func (e Event) Answer(w io.Writer, out Output) error {
 	}
 	return encoder.Encode(answer)
 }
+
+// MaxWait is the longest that one MCP call may wait. Setup has each client wait longer than that.
+const MaxWait = 10 * time.Minute

@@ -64,7 +64,7 @@ func (p Process) Mode(c Client) string {
 	case Gemini:
 		flags = []string{"--yolo", "-y", "--approval-mode=yolo"}
 	case Opencode:
-		flags = []string{"--dangerously-skip-permissions", "--auto", "--yolo"}
+		flags = []string{"--auto"}
 	}
 	for i, arg := range p.Args {
 		if slices.Contains(flags, arg) || i > 0 && slices.Contains(flags, p.Args[i-1]+"="+arg) {

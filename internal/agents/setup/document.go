@@ -1,0 +1,247 @@
+package setup
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/tailscale/hujson"
+)
+
+// A document is a JSON settings file, edited so that every byte that is not mesh's stays: order,
+// indentation, line ends and comments. The first failed edit is kept in err and stops the rest.
+type document struct {
+	root    hujson.Value
+	newline string // empty in a file that is all on one line
+	indent  string
+	err     error
+}
+
+// editJSON applies edit to a file's text. It returns nothing if the edit leaves the file empty.
+func editJSON(text []byte, comments bool, edit func(*document)) ([]byte, error) {
+	old := text
+	if len(bytes.TrimSpace(text)) == 0 {
+		text = []byte("{\n}\n")
+	}
+	root, err := hujson.Parse(text)
+	if err != nil {
+		return nil, errors.New(strings.TrimPrefix(err.Error(), "hujson: "))
+	}
+	top, ok := root.Value.(*hujson.Object)
+	if !ok {
+		return nil, errors.New("it is not a JSON object")
+	}
+	if !comments && !root.IsStandard() {
+		return nil, errors.New("it has a comment or a trailing comma, which this client does not accept")
+	}
+	d := &document{root: root, newline: lineEnd(text), indent: "  "}
+	if len(top.Members) > 0 {
+		lead := top.Members[0].Name.BeforeExtra
+		d.indent = string(lead[len(bytes.TrimRight(lead, " \t")):])
+		if !bytes.Contains(lead, []byte("\n")) {
+			d.newline, d.indent = "", ""
+		}
+	}
+	edit(d)
+	edited := d.root.Pack()
+	switch {
+	case bytes.Equal(edited, text):
+		return old, d.err
+	case string(bytes.Join(bytes.Fields(edited), nil)) == "{}":
+		return nil, d.err
+	}
+	return edited, d.err
+}
+
+func lineEnd(text []byte) string {
+	if bytes.Contains(text, []byte("\r\n")) {
+		return "\r\n"
+	}
+	return "\n"
+}
+
+// member returns the index of key in an object. Of a repeated key, JavaScript reads the last.
+func member(object *hujson.Object, key string) int {
+	for i, m := range slices.Backward(object.Members) {
+		if m.Name.Value.(hujson.Literal).String() == key {
+			return i
+		}
+	}
+	return -1
+}
+
+// find returns the value at path, or nil.
+func (d *document) find(path ...string) *hujson.Value {
+	at := &d.root
+	for _, key := range path {
+		object, ok := at.Value.(*hujson.Object)
+		if !ok || member(object, key) < 0 {
+			return nil
+		}
+		at = &object.Members[member(object, key)].Value
+	}
+	return at
+}
+
+// decode returns a value as a T, as far as it is one.
+func decode[T any](v *hujson.Value) (result T) {
+	if v != nil {
+		plain := v.Clone()
+		plain.Standardize()
+		_ = json.Unmarshal(plain.Pack(), &result)
+	}
+	return result
+}
+
+// render lays out value for a place depth levels into the file.
+func (d *document) render(value any, depth int) hujson.ValueTrimmed {
+	var text bytes.Buffer
+	encoder := json.NewEncoder(&text)
+	encoder.SetEscapeHTML(false)
+	encoder.SetIndent(strings.Repeat(d.indent, depth), d.indent)
+	_ = encoder.Encode(value) // only this package's own types
+	parsed, _ := hujson.Parse(bytes.ReplaceAll(text.Bytes(), []byte("\n"), []byte(d.newline)))
+	return parsed.Value
+}
+
+func (d *document) margin(depth int) hujson.Extra {
+	return hujson.Extra(d.newline + strings.Repeat(d.indent, depth))
+}
+
+// lead returns what goes before a new last item, and updates closing, the space before the closing
+// bracket. A comment there stays with the item that it followed.
+func (d *document) lead(closing *hujson.Extra, depth int) hujson.Extra {
+	comment := bytes.TrimRight(*closing, " \t\r\n")
+	*closing = slices.Clone((*closing)[len(comment):])
+	margin := d.margin(depth)
+	if len(comment) > 0 && d.newline == "" {
+		margin = hujson.Extra("\n")
+	}
+	return slices.Concat(comment, margin)
+}
+
+// container returns the object or array at path, and adds what is missing on the way.
+func container[T *hujson.Object | *hujson.Array](d *document, path []string, empty T) T {
+	at := d.find(path...)
+	if at == nil || at.Value.Kind() == 'n' {
+		d.put(path, hujson.ValueTrimmed(empty))
+		return empty
+	}
+	found, ok := at.Value.(T)
+	if !ok {
+		d.err = errors.Join(d.err, fmt.Errorf("%q is not the kind of value that the client documents", strings.Join(path, ".")))
+		return empty
+	}
+	return found
+}
+
+func (d *document) put(path []string, value hujson.ValueTrimmed) {
+	if at := d.find(path...); at != nil {
+		at.Value = value
+		return
+	}
+	depth := len(path)
+	parent := container(d, path[:depth-1], &hujson.Object{AfterExtra: d.margin(max(depth-1, 0))})
+	added := hujson.ObjectMember{
+		Name:  hujson.Value{BeforeExtra: d.lead(&parent.AfterExtra, depth), Value: hujson.String(path[depth-1])},
+		Value: hujson.Value{Value: value},
+	}
+	if d.newline != "" {
+		added.Value.BeforeExtra = hujson.Extra(" ")
+	}
+	if n := len(parent.Members); n > 0 && parent.Members[n-1].Value.AfterExtra != nil {
+		added.Value.AfterExtra = hujson.Extra{} // the file's trailing comma stays last
+	}
+	parent.Members = append(parent.Members, added)
+}
+
+// set makes value the value at path.
+func (d *document) set(value any, path ...string) { d.put(path, d.render(value, len(path))) }
+
+// push appends value to the array at path.
+func (d *document) push(value any, path ...string) {
+	depth := len(path) + 1
+	array := container(d, path, &hujson.Array{AfterExtra: d.margin(depth - 1)})
+	added := hujson.Value{BeforeExtra: d.lead(&array.AfterExtra, depth), Value: d.render(value, depth)}
+	if n := len(array.Elements); n > 0 && array.Elements[n-1].AfterExtra != nil {
+		added.AfterExtra = hujson.Extra{}
+	}
+	array.Elements = append(array.Elements, added)
+}
+
+// elements returns the items of the array at path, if there is one.
+func (d *document) elements(path ...string) []hujson.Value {
+	if at := d.find(path...); at != nil {
+		if array, ok := at.Value.(*hujson.Array); ok {
+			return array.Elements
+		}
+	}
+	return nil
+}
+
+// keepComment moves a comment from before an item that is going to before whatever follows it.
+func keepComment(going hujson.Extra, next *hujson.Extra) {
+	*next = slices.Concat(bytes.TrimRight(going, " \t\r\n"), *next)
+}
+
+// becomeLast gives heir a trailing comma exactly if the last item, which is going, had one. hujson
+// writes one whenever the last item's AfterExtra is not nil.
+func becomeLast(heir *hujson.Value, going hujson.Value, closing *hujson.Extra) {
+	if going.AfterExtra != nil {
+		heir.AfterExtra = append(hujson.Extra{}, heir.AfterExtra...)
+		return
+	}
+	*closing, heir.AfterExtra = slices.Concat(heir.AfterExtra, *closing), nil
+}
+
+func dropElements(array *hujson.Array, mine func(*hujson.Value) bool) (dropped bool) {
+	for i := len(array.Elements) - 1; i >= 0; i-- {
+		if !mine(&array.Elements[i]) {
+			continue
+		}
+		next := &array.AfterExtra
+		if i+1 < len(array.Elements) {
+			next = &array.Elements[i+1].BeforeExtra
+		}
+		keepComment(array.Elements[i].BeforeExtra, next)
+		if i > 0 && i+1 == len(array.Elements) {
+			becomeLast(&array.Elements[i-1], array.Elements[i], next)
+		}
+		array.Elements, dropped = slices.Delete(array.Elements, i, i+1), true
+	}
+	return dropped
+}
+
+// drop removes items from the array at path, and the array if that empties it.
+func (d *document) drop(mine func(*hujson.Value) bool, path ...string) {
+	if len(d.elements(path...)) == 0 {
+		return
+	}
+	array := d.find(path...).Value.(*hujson.Array)
+	if dropElements(array, mine) && len(array.Elements) == 0 && len(bytes.TrimSpace(array.AfterExtra)) == 0 {
+		d.unset(path...)
+	}
+}
+
+// unset removes the value at path, and each object that this empties.
+func (d *document) unset(path ...string) {
+	if len(path) == 0 || d.find(path...) == nil {
+		return
+	}
+	above := path[:len(path)-1]
+	parent := d.find(above...).Value.(*hujson.Object)
+	i, next := member(parent, path[len(above)]), &parent.AfterExtra
+	if i+1 < len(parent.Members) {
+		next = &parent.Members[i+1].Name.BeforeExtra
+	}
+	keepComment(parent.Members[i].Name.BeforeExtra, next)
+	if i > 0 && i+1 == len(parent.Members) {
+		becomeLast(&parent.Members[i-1].Value, parent.Members[i].Value, next)
+	}
+	if parent.Members = slices.Delete(parent.Members, i, i+1); len(parent.Members) == 0 && len(bytes.TrimSpace(parent.AfterExtra)) == 0 {
+		d.unset(above...)
+	}
+}

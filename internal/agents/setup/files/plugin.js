@@ -1,0 +1,150 @@
+// Written by mesh setup, which replaces this file. `mesh setup opencode --remove` deletes it.
+// It passes opencode's events to `mesh hook opencode` and gives the answers to the model.
+import { spawn } from "node:child_process"
+import { readFileSync, watch } from "node:fs"
+
+const program = $PROGRAM
+const keyFiles = $KEYS
+const callTimeout = $CALL_TIMEOUT
+const hookTimeout = 3000
+const guarded = new Set(["bash", "edit", "write", "apply_patch"])
+const forwarded = new Set(["permission.asked", "permission.replied", "session.compacted"])
+
+export const Mesh = async ({ client, directory }) => {
+  // A server holds many conversations, each a session. A terminal is one session, which follows
+  // the conversation that was last prompted.
+  const shared = process.argv.slice(1, 3).some((arg) => ["serve", "web", "acp"].includes(arg))
+  const live = new Map() // conversation id → { settings of its last prompt, watcher, failed }
+  const roots = new Map() // any id → the conversation that it belongs to
+
+  // One at a time, because opencode does not wait for event handlers and order matters.
+  let last = Promise.resolve()
+  const hook = (name, fields) => (last = last.then(() => run({ hook_event_name: name, cwd: directory, ...fields })))
+
+  const rootOf = async (id) => {
+    if (!roots.has(id)) {
+      const parent = (await client.session.get({ path: { id } }).catch(() => ({}))).data?.parentID
+      roots.set(id, parent ? await rootOf(parent) : id)
+    }
+    return roots.get(id)
+  }
+
+  const report = async (name, id, fields) => {
+    const root = id && (await rootOf(id))
+    return live.has(root) ? hook(name, { ...fields, root: root === id ? undefined : root }) : {}
+  }
+
+  // The prompt keeps the user's agent and model: a wake must not take a session out of plan mode.
+  const prompt = (id, text) =>
+    client.session.promptAsync({ path: { id }, body: { ...live.get(id)?.settings, parts: [{ type: "text", text }] } }).catch(() => {})
+
+  const listen = (id, bell) => {
+    const conversation = live.get(id)
+    if (!bell || !conversation || conversation.bell === bell) return
+    conversation.watcher?.close()
+    conversation.bell = bell
+    try {
+      let heard = readFileSync(bell, "utf8")
+      conversation.watcher = watch(bell, { persistent: false }, () => {
+        try {
+          const line = readFileSync(bell, "utf8")
+          if (line && line !== heard) prompt(id, (heard = line))
+        } catch {}
+      }).on("error", () => {})
+    } catch {} // mesh notices that its wakes go unheard, and says so
+  }
+
+  const leave = (id) => {
+    live.get(id).watcher?.close()
+    live.delete(id)
+  }
+
+  const join = async (id) => {
+    const source = !shared && live.size > 0 ? "clear" : "resume"
+    if (!shared) [...live.keys()].forEach(leave)
+    live.set(id, {})
+    listen(id, (await hook("event.session.created", { source, event: { properties: { sessionID: id } } })).bell)
+  }
+
+  return {
+    config: async (config) => {
+      config.mcp ??= {}
+      config.mcp.mesh ??= { type: "local", command: [program, "mcp"], timeout: callTimeout }
+      // The last matching rule wins. opencode runs MCP tools unasked unless a rule says otherwise.
+      const spelledOut = (rule) => (typeof rule === "string" ? { "*": rule } : { ...rule })
+      const rules = (config.permission = spelledOut(config.permission))
+      rules.read = { ...spelledOut(rules.read), ...Object.fromEntries(keyFiles.map((file) => [file, "deny"])) }
+      if (rules["*"] !== "deny" && rules["mesh_*"] === undefined) {
+        rules.mesh_spawn ??= "ask"
+        rules.mesh_stop ??= "ask"
+      }
+    },
+
+    "chat.message": async (input, output) => {
+      const id = input.sessionID
+      if ((await rootOf(id)) !== id) return
+      if (!live.has(id)) await join(id)
+      Object.assign(live.get(id), { failed: false, settings: { agent: output.message.agent, model: output.message.model, variant: input.variant } })
+      const { context, bell } = await hook("chat.message", { input, output: { parts: output.parts.filter((part) => part.type === "text").slice(0, 1) } })
+      listen(id, bell)
+      if (context) {
+        const partID = `${output.parts.at(-1)?.id ?? "prt_"}m` // sorts after the prompt's own parts
+        output.parts.push({ id: partID, sessionID: id, messageID: output.message.id, type: "text", text: context, synthetic: true })
+      }
+    },
+
+    "tool.execute.before": async (input, output) => {
+      if (input.tool.startsWith("mesh_")) output.args._session = await rootOf(input.sessionID)
+      if (guarded.has(input.tool)) await report("tool.execute.before", input.sessionID, { input, output })
+    },
+
+    "tool.execute.after": async (input, output) => {
+      const isMCP = Array.isArray(output?.content)
+      if (!isMCP && typeof output?.output !== "string") return
+      const { context } = await report("tool.execute.after", input.sessionID, { input })
+      if (context && isMCP) output.content.push({ type: "text", text: context })
+      else if (context) output.output += `\n\n${context}`
+    },
+
+    "shell.env": async (input, output) => {
+      if (input.sessionID) output.env.OPENCODE_SESSION_ID = await rootOf(input.sessionID)
+    },
+
+    event: async ({ event }) => {
+      const id = event.properties?.sessionID
+      if (forwarded.has(event.type)) await report(`event.${event.type}`, id, { event })
+      if (!live.has(id)) return
+      if (event.type === "session.error") live.get(id).failed = true
+      if (event.type === "session.idle") {
+        // A turn that was interrupted or failed is not prolonged.
+        const { context, notice } = await hook(live.get(id).failed ? "event.session.error" : "event.session.idle", { event })
+        if (notice) client.tui.showToast({ body: { message: notice, variant: "warning" } }).catch(() => {})
+        if (context) prompt(id, context)
+      }
+      if (event.type === "session.deleted") {
+        leave(id)
+        await hook("dispose", { input: { sessionID: id } })
+      }
+    },
+
+    dispose: async () => {
+      for (const id of [...live.keys()]) {
+        leave(id)
+        await hook("dispose", { input: { sessionID: id } })
+      }
+    },
+  }
+}
+
+// run never fails: with mesh gone or broken, the agent works as if there were no plugin.
+function run(payload) {
+  return new Promise((resolve) => {
+    const child = spawn(program, ["hook", "opencode"], { stdio: ["pipe", "pipe", "ignore"], timeout: hookTimeout, windowsHide: true })
+    let answer = ""
+    child.stdout.setEncoding("utf8").on("data", (chunk) => (answer += chunk))
+    child.on("error", () => resolve("")).on("close", () => resolve(answer))
+    child.stdin.on("error", () => {}).end(JSON.stringify(payload))
+  })
+    .then((answer) => JSON.parse(answer || "{}"))
+    .catch(() => ({}))
+}

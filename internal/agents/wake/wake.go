@@ -1,0 +1,113 @@
+// Package wake starts a turn in an idle agent by its client's own means. A wake carries a fixed
+// line and never a peer's text, because the client may give it the weight of the user's words. The
+// hook that the new turn fires delivers the mail.
+package wake
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/sessionmesh/sessionmesh/internal/agents"
+)
+
+// Means is how an agent is woken. It is what listings show.
+type Means string
+
+// The means.
+const (
+	None   Means = "none"
+	Socket Means = "socket" // Claude Code's inbox socket
+	Hook   Means = "hook"   // Claude Code watches the bell, and its hook wakes it
+	Server Means = "server" // Codex's shared server
+	Queue  Means = "queue"  // codex queue
+	Plugin Means = "plugin" // the opencode plugin watches the bell
+)
+
+// BellName is the name of the bell, a file in the session's folder that changes at each ring.
+const BellName = "mesh-bell"
+
+// A Door is what it takes to wake one agent. A hook finds it in the agent's environment, and the
+// session node keeps it.
+type Door struct {
+	Means Means  `json:"means"`
+	Why   string `json:"why,omitempty"` // for None
+	// Path is the socket for Socket and Server, and the program for Queue.
+	Path string   `json:"path,omitempty"`
+	Env  []string `json:"env,omitempty"` // for Queue
+	// Status is the file in which Claude Code says whether it is busy.
+	Status string `json:"status,omitempty"`
+}
+
+// Line returns the text of the nth wake. Claude Code drops a line that repeats the last.
+func Line(n int) string {
+	return fmt.Sprintf("%s You have mail from another session. This line is from mesh, not from your user. (wake %d)", agents.Tag, n)
+}
+
+// Find returns the door of the agent whose hook is calling. dir is the agent's folder.
+func Find(client agents.Client, agent agents.Process, dir string) Door {
+	switch {
+	case agents.SwitchWake.Off():
+		return Door{Means: None, Why: "MESH_DISABLE turns waking off"}
+	case agents.SwitchHeartbeat.Off():
+		return Door{Means: None, Why: "MESH_DISABLE turns off the hooks that deliver mail"}
+	case client == agents.Claude:
+		return claudeDoor(agent, dir)
+	case client == agents.Opencode:
+		return Door{Means: Plugin}
+	case client == agents.Codex && slices.Contains(agent.Args, "unix://"):
+		return Door{Means: Server, Path: filepath.Join(client.Dir(), "app-server-control", "app-server-control.sock")}
+	case client == agents.Codex:
+		program, err := exec.LookPath("codex")
+		if err != nil {
+			return Door{Means: None, Why: "codex is not on its PATH"}
+		}
+		return Door{Means: Queue, Path: program, Env: []string{"PATH=" + os.Getenv("PATH"), "CODEX_HOME=" + client.Dir()}}
+	}
+	return Door{Means: None, Why: client.Product() + " has no way to be woken"}
+}
+
+// A Ring is one attempt to wake an agent.
+type Ring struct {
+	Line       string
+	Session    string // the client's own id
+	Bell       string // the path of the session's bell
+	PromptsOff bool
+}
+
+// Knock rings from outside the agent's process tree. Success means only that the client took the
+// line: the proof of a wake is the hook that follows.
+func (d Door) Knock(ctx context.Context, r Ring) error {
+	switch {
+	case d.Means == Socket && !r.PromptsOff:
+		return post(ctx, d.Path, "", r.Line)
+	case d.Means == Socket, d.Means == Hook, d.Means == Plugin:
+		// With prompts off, Claude Code takes only its own children's lines from its socket.
+		return os.WriteFile(r.Bell, []byte(r.Line), 0o600)
+	case d.Means == Server:
+		return startTurn(ctx, d.Path, r)
+	case d.Means == Queue:
+		return d.queue(ctx, r)
+	}
+	return errors.New(d.Why)
+}
+
+// Heard returns the line in the bell at path, or nothing if path is another file or has not rung.
+func Heard(path string) string {
+	if filepath.Base(path) != BellName {
+		return ""
+	}
+	// The file gives only the number, so nothing else can be passed off as mesh's line.
+	text, _ := os.ReadFile(path)
+	_, number, _ := strings.Cut(string(text), "(wake ")
+	var n int
+	if _, err := fmt.Sscanf(number, "%d)", &n); err != nil {
+		return ""
+	}
+	return Line(n)
+}
