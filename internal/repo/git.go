@@ -25,7 +25,11 @@ func Command(ctx context.Context, dir string, args ...string) *exec.Cmd {
 
 // git runs a read-only command at the top of the checkout.
 func (c Checkout) git(args ...string) (string, error) {
-	ctx, cancel := context.WithTimeout(context.Background(), gitLimit)
+	return c.gitUntil(context.Background(), args...)
+}
+
+func (c Checkout) gitUntil(ctx context.Context, args ...string) (string, error) {
+	ctx, cancel := context.WithTimeout(ctx, gitLimit)
 	defer cancel()
 	out, err := Command(ctx, c.Root, args...).Output()
 	if err != nil {

@@ -1,0 +1,61 @@
+package lanes
+
+import (
+	"context"
+	"path/filepath"
+	"slices"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/sessionmesh/sessionmesh/internal/repo"
+)
+
+// MaxEdited is how many edited files a lane remembers; the oldest make room.
+const MaxEdited = 200
+
+// AddEdited returns edited with files at its end. Those that it has keep their place, so editing a
+// file again changes no card.
+func AddEdited(edited []string, files ...string) []string {
+	edited = slices.Clone(edited)
+	for _, file := range files {
+		if len(file) <= MaxPath && utf8.ValidString(file) && !slices.Contains(edited, file) {
+			edited = append(edited, file)
+		}
+	}
+	return edited[max(0, len(edited)-MaxEdited):]
+}
+
+// Settled returns the edited files under root that no longer belong in a lane, because they are
+// committed, restored or ignored. It starts git, once for each checkout that they lie in. Files
+// outside git, or about which git fails to answer, are never settled.
+func Settled(ctx context.Context, root string, edited []string) []string {
+	byCheckout := map[repo.Checkout][]string{}
+	for _, file := range edited {
+		if c := repo.Find(filepath.Dir(filepath.Join(root, file))); c.IsGit() {
+			byCheckout[c] = append(byCheckout[c], file)
+		}
+	}
+	var settled []string
+	for c, files := range byCheckout {
+		inside := make([]string, len(files))
+		for i, file := range files {
+			inside[i], _ = relative(c.Root, filepath.Join(root, file))
+		}
+		changes, err := c.Changes(ctx, inside)
+		if err != nil {
+			continue
+		}
+		for i, file := range files {
+			if !slices.ContainsFunc(changes, func(ch repo.Change) bool { return within(inside[i], ch.Path) }) {
+				settled = append(settled, file)
+			}
+		}
+	}
+	return settled
+}
+
+// editable returns path as an entry of Edited, unless it is outside root or among git's own files.
+func editable(root, path string) (string, bool) {
+	file, ok := relative(root, path)
+	return file, ok && file != "." && !isGlob(file) && !slices.Contains(strings.Split(file, "/"), ".git")
+}

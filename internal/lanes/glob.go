@@ -1,0 +1,95 @@
+package lanes
+
+import (
+	"path"
+	"strings"
+
+	"github.com/bmatcuk/doublestar/v4"
+	"golang.org/x/text/unicode/norm"
+)
+
+// everything is the entry for a whole checkout.
+const everything = "**"
+
+// isGlob knows only * and ? as wildcards. Brackets are literal, since web frameworks put them in
+// folder names, and braces are expanded when a lane is declared.
+func isGlob(entry string) bool { return strings.ContainsAny(entry, "*?") }
+
+// composed gives an accented name one spelling; macOS hands out another than people type.
+func composed(name string) string { return norm.NFC.String(name) }
+
+// within reports whether file is the literal path dir or lies under it.
+func within(dir, file string) bool {
+	tail, ok := strings.CutPrefix(composed(file), composed(strings.TrimSuffix(dir, "/")))
+	return dir == "." || ok && (tail == "" || tail[0] == '/')
+}
+
+// covers reports whether a declared entry names file, or a folder that file is in.
+func covers(entry, file string) bool {
+	if !isGlob(entry) {
+		return within(entry, file)
+	}
+	var pattern strings.Builder
+	for _, r := range composed(strings.TrimSuffix(entry, "/")) {
+		if strings.ContainsRune(`[]{}\`, r) {
+			pattern.WriteByte('\\')
+		}
+		pattern.WriteRune(r)
+	}
+	for at := composed(file); at != "." && at != "/"; at = path.Dir(at) {
+		if doublestar.MatchUnvalidated(pattern.String(), at) {
+			return true
+		}
+	}
+	return false
+}
+
+// base is the part of an entry before its first wildcard: the file or folder that holds all it names.
+func base(entry string) string {
+	if i := strings.IndexAny(entry, "*?"); i >= 0 {
+		return path.Dir(entry[:i+1])
+	}
+	return path.Clean(entry)
+}
+
+// overlap reports whether some file could belong to both declared entries.
+func overlap(a, b string) bool {
+	holds := func(a, b string) bool {
+		return isGlob(a) && !isGlob(b) && covers(a, base(b)) || !isGlob(a) && within(a, base(b))
+	}
+	if holds(a, b) || holds(b, a) {
+		return true
+	}
+	return meet(segments(a), segments(b), "**", func(x, y string) bool {
+		return meet([]rune(x), []rune(y), '*', func(p, q rune) bool { return p == q || p == '?' || q == '?' })
+	})
+}
+
+func segments(entry string) []string {
+	if strings.HasSuffix(entry, "/") || path.Base(entry) == "*" {
+		entry = path.Join(entry, everything)
+	}
+	return strings.Split(composed(entry), "/")
+}
+
+// meet reports whether one sequence can match both patterns, in which star stands for any run of
+// items. It serves for the folders of a path and for the letters of a name.
+func meet[T comparable](a, b []T, star T, same func(x, y T) bool) bool {
+	// row[j] says whether a[i:] and b[j:] meet; below is the row for i+1.
+	row, below := make([]bool, len(b)+1), make([]bool, len(b)+1)
+	for i := len(a); i >= 0; i-- {
+		row, below = below, row
+		for j := len(b); j >= 0; j-- {
+			moreA, moreB := i < len(a), j < len(b)
+			switch {
+			case moreA && a[i] == star || moreB && b[j] == star:
+				row[j] = moreA && below[j] || moreB && row[j+1]
+			case moreA && moreB:
+				row[j] = below[j+1] && same(a[i], b[j])
+			default:
+				row[j] = !moreA && !moreB
+			}
+		}
+	}
+	return row[0]
+}

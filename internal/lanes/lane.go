@@ -1,0 +1,140 @@
+// Package lanes keeps sessions that work on one project out of each other's way. It says who is
+// working where, and warns before a command or an edit touches a peer's work. It only ever produces
+// text: nothing here can block a tool or write to a repository.
+package lanes
+
+import (
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/sessionmesh/sessionmesh/internal/repo"
+)
+
+// A Lane is the part of a checkout that a session works in. Its entries are relative to the checkout,
+// with forward slashes.
+type Lane struct {
+	Paths  []string // declared: files, folders (ending in a slash) and globs
+	Edited []string // files that it changed and that are not yet committed, oldest first
+}
+
+// A Session is what the rules need to know of a live session.
+type Session struct {
+	ID, Name string
+	Machine  string // its name, for wording
+	Local    bool   // on this machine, so that its Root and Repo mean something here
+
+	Root    string // its checkout
+	Repo    string // shared by the worktrees of one repository
+	Project string // shared by clones
+	Branch  string
+	Moved   Move
+
+	Intent, Progress string
+	Lane
+}
+
+// A Relation is how close a peer's files are to one's own.
+type Relation int
+
+// The relations, from the closest.
+const (
+	SameCheckout Relation = iota
+	OtherWorktree
+	OtherClone
+	Unrelated
+)
+
+// RelationTo says how peer's checkout relates to that of s, which is local.
+func (s Session) RelationTo(peer Session) Relation {
+	switch {
+	case peer.Local && s.Root != "" && peer.Root == s.Root:
+		return SameCheckout
+	case peer.Local && s.Repo != "" && peer.Repo == s.Repo:
+		return OtherWorktree
+	case s.Project != "" && peer.Project == s.Project:
+		return OtherClone
+	}
+	return Unrelated
+}
+
+func (l Lane) entries() []string { return slices.Concat(l.Paths, l.Edited) }
+
+func (l Lane) declares(file string) bool {
+	return slices.ContainsFunc(l.Paths, func(entry string) bool { return covers(entry, file) })
+}
+
+func (l Lane) edited(file string) bool {
+	return slices.ContainsFunc(l.Edited, func(entry string) bool { return within(entry, file) })
+}
+
+func (l Lane) holds(file string) bool { return l.edited(file) || l.declares(file) }
+
+// reach returns what of the lane a command on path would affect: path itself if the lane holds it,
+// and otherwise the entries that lie under it.
+func (l Lane) reach(path string) []string {
+	if path != "." && l.holds(path) {
+		return []string{path}
+	}
+	return slices.DeleteFunc(l.entries(), func(entry string) bool { return !within(path, base(entry)) })
+}
+
+// Overlap returns the places that both lanes claim, each by the narrower of the two entries.
+func (l Lane) Overlap(other Lane) []string {
+	var shared []string
+	for _, a := range l.Paths {
+		for _, b := range other.Paths {
+			switch {
+			case !overlap(a, b):
+			case len(base(b)) > len(base(a)):
+				shared = append(shared, b)
+			default:
+				shared = append(shared, a)
+			}
+		}
+	}
+	shared = append(shared, filter(l.Edited, other.holds)...)
+	shared = append(shared, filter(other.Edited, l.declares)...)
+	return sorted(shared)
+}
+
+// laneIn returns the session's lane relative to c, and whether it works on c's very files. Besides
+// a session whose checkout is c, that is one above it, in a superproject or a folder of repositories,
+// whose lane reaches in.
+func (s Session) laneIn(c repo.Checkout) (Lane, bool) {
+	if !s.Local {
+		return Lane{}, false
+	}
+	if s.Root == c.Root {
+		return s.Lane, true
+	}
+	prefix, ok := relative(s.Root, c.Root)
+	if !ok || s.Repo == c.Key() { // a worktree kept inside its main checkout has files of its own
+		return Lane{}, false
+	}
+	descend := func(entries []string) (inside []string) {
+		for _, entry := range entries {
+			if tail, ok := strings.CutPrefix(entry, prefix+"/"); ok && tail != "" {
+				inside = append(inside, tail)
+			}
+		}
+		return inside
+	}
+	lane := Lane{Paths: descend(s.Paths), Edited: descend(s.Edited)}
+	if s.declares(prefix) {
+		lane.Paths = []string{everything}
+	}
+	return lane, len(lane.Paths)+len(lane.Edited) > 0
+}
+
+// relative returns path in a lane's form, if it is root or lies under it.
+func relative(root, path string) (string, bool) {
+	rel, err := filepath.Rel(root, path)
+	return filepath.ToSlash(rel), err == nil && filepath.IsLocal(rel)
+}
+
+func filter[T any](items []T, keep func(T) bool) []T {
+	return slices.DeleteFunc(slices.Clone(items), func(item T) bool { return !keep(item) })
+}
+
+func sorted(items []string) []string { return slices.Compact(slices.Sorted(slices.Values(items))) }

@@ -1,0 +1,34 @@
+// Package shell reads a shell command, without running it, for what it would do to files and to git.
+// It reports only what the text makes plain: a target that depends on another program's output, or on
+// a variable set elsewhere, is left out.
+package shell
+
+// A Verb is a kind of effect.
+type Verb int
+
+// The effects that matter to others who work in the same files.
+const (
+	Write    Verb = iota + 1 // changes or creates the files in Paths
+	Remove                   // deletes or moves Paths, with everything under them
+	Stage                    // adds Paths to git's index
+	Commit                   // moves HEAD along its branch
+	Switch                   // checks out Target
+	Checkout                 // a Switch to Target or a Discard of Paths; only the repository can tell
+	MoveHead                 // may move HEAD anywhere: merge, rebase, reset and the like
+	Stash                    // moves the changes under Paths to the stash
+	Unstash                  // applies or drops stash entries
+	Discard                  // throws away the changes under Paths
+)
+
+// An Action is one effect of a command.
+type Action struct {
+	Verb   Verb
+	Label  string   // a short form of the command, such as "git add -A"
+	Dir    string   // where git runs
+	Paths  []string // absolute; git's may hold wildcards. For git, none means the whole checkout
+	Target string   // of a switch; empty when it is not plain
+
+	Blanket   bool // it stages whatever is there, not named paths
+	Tracked   bool // it takes changes to files that git knows
+	Untracked bool // it takes new files
+}
