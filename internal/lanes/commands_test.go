@@ -106,7 +106,7 @@ func TestLoudCommands(t *testing.T) {
 			if row.files != "" {
 				says(t, text, `"rotate tokens": `+row.files+"\n")
 			}
-			if n := strings.Count(text, "lane warning"); n != 1 {
+			if n := strings.Count(text, "Lane warning"); n != 1 {
 				t.Errorf("%d warnings:\n%s", n, text)
 			}
 			silent(t, web.try(t, row.command, api))

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/sessionmesh/sessionmesh/internal/agents"
 	"github.com/sessionmesh/sessionmesh/internal/repo"
 	"github.com/sessionmesh/sessionmesh/internal/shell"
 )
@@ -65,14 +66,14 @@ func drift(self Session, peers []Session, from, to repo.Head) string {
 		}
 	}
 	if from.Branch != to.Branch || to.Branch == "" {
-		return fmt.Sprintf("mesh: this checkout was switched from %s to %s%s. Your next edit or commit lands there. "+
+		return fmt.Sprintf(agents.Tag+" This checkout was switched from %s to %s%s. Your next edit or commit lands there. "+
 			"If that is not where your work belongs, do not commit, and do not just switch back: "+
 			"agree on it first, or move to a `git worktree` of your own.%s", place(from), place(to), who, ask)
 	}
 	if len(sharing) == 0 {
 		return ""
 	}
-	return fmt.Sprintf("mesh: %s was moved to %.*s%s. Read `git log` before you amend or reset.",
+	return fmt.Sprintf(agents.Tag+" HEAD of %s was moved to %.*s%s. Read `git log` before you amend or reset.",
 		place(to), shortHash, to.Commit, who)
 }
 

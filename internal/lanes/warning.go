@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/sessionmesh/sessionmesh/internal/agents"
 	"github.com/sessionmesh/sessionmesh/internal/shell"
 )
 
@@ -21,7 +22,7 @@ type Notice struct {
 // so it is written to be read after the fact.
 func warning(found []finding) string {
 	var b strings.Builder
-	b.WriteString("mesh lane warning (nothing was blocked): " + headline(found[0]) + "\n")
+	b.WriteString(agents.Tag + " Lane warning (nothing was blocked): " + headline(found[0]) + "\n")
 	for _, f := range found[:min(shownPeers, len(found))] {
 		fmt.Fprintf(&b, "- %s, %s", word(f.peer.Name), whereabouts(f.peer, f.relation))
 		if f.peer.Intent != "" {
