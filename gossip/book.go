@@ -1,0 +1,158 @@
+package gossip
+
+import (
+	"maps"
+	"net/netip"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/sessionmesh/sessionmesh/identity"
+	"github.com/sessionmesh/sessionmesh/internal/event"
+	"github.com/sessionmesh/sessionmesh/internal/trust"
+)
+
+// A Session is a verified card. It is never changed once it is in a book.
+type Session struct {
+	Key  identity.Key `json:"key"`
+	ID   string       `json:"id"`
+	Card Card         `json:"card"`
+	// Stopped is when it stopped, in Unix milliseconds on its machine's clock; 0 while it runs.
+	Stopped int64 `json:"stopped,omitempty"`
+
+	version uint64
+}
+
+// Contact is what this machine has itself seen of another.
+type Contact struct {
+	// Lost is when the machine became unreachable; zero while it is reachable.
+	Lost time.Time `json:"lost,omitzero"`
+	// Skew is how far its clock is ahead of ours.
+	Skew time.Duration `json:"skew,omitempty"`
+	// Incompatible is the protocol version that it speaks, if this machine does not.
+	Incompatible int `json:"incompatible,omitempty"`
+}
+
+// A page is one machine's part of a book.
+type page struct {
+	Machine  identity.Key     `json:"machine"`
+	Contact  Contact          `json:"contact"`
+	Addrs    []netip.AddrPort `json:"addrs"`
+	Sessions []*Session       `json:"sessions"`
+	// IDs is set in a delta, whose Sessions are only those that changed.
+	IDs []string `json:"ids"`
+
+	version uint64
+}
+
+// A Book is a node's knowledge of all machines and sessions. The machine node's is filled by
+// gossip; a session node's follows that one by deltas, and keeps working without it.
+type Book struct {
+	// Changed fires after every change.
+	Changed event.Signal
+
+	circle *trust.Circle
+
+	mu      sync.Mutex
+	pages   map[identity.Key]page
+	version uint64
+	own     *Session
+	// cached is built on demand, so that an idle node pays little for others' changes.
+	cached       *Directory
+	cachedRoster *identity.Roster
+}
+
+// NewBook returns an empty book, which shows only the machines in circle.
+func NewBook(circle *trust.Circle) *Book {
+	return &Book{circle: circle, pages: map[identity.Key]page{}}
+}
+
+// Directory returns the book as it is now.
+func (b *Book) Directory() *Directory {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if roster := b.circle.Roster(); b.cached == nil || roster != b.cachedRoster {
+		b.cached, b.cachedRoster = newDirectory(b.circle, b.pages, b.own), roster
+	}
+	return b.cached
+}
+
+// SetOwn makes a session's own card current in its own book, ahead of its machine node's word.
+func (b *Book) SetOwn(key identity.Key, card Card) {
+	b.mu.Lock()
+	b.own, b.cached = &Session{Key: key, ID: key.ID(), Card: card}, nil
+	b.mu.Unlock()
+	b.Changed.Fire()
+}
+
+// edit changes one machine's page. Sessions that are new values count as changed.
+func (b *Book) edit(machine identity.Key, change func(*page)) {
+	b.mu.Lock()
+	p := b.pages[machine]
+	change(&p)
+	b.version++
+	p.Machine, p.version = machine, b.version
+	for _, s := range p.Sessions {
+		if s.version == 0 {
+			s.version = b.version
+		}
+	}
+	b.pages[machine], b.cached = p, nil
+	b.mu.Unlock()
+	b.Changed.Fire()
+}
+
+func (b *Book) page(machine identity.Key) page {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	return b.pages[machine]
+}
+
+// A Delta brings a follower's book from one version of the leader's to another.
+type Delta struct {
+	Version uint64 `json:"version"`
+	Pages   []page `json:"pages"`
+}
+
+// Version grows with each change.
+func (b *Book) Version() uint64 {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	return b.version
+}
+
+// Since returns what changed after version.
+func (b *Book) Since(version uint64) Delta {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	delta := Delta{Version: b.version}
+	for p := range maps.Values(b.pages) {
+		if p.version <= version {
+			continue
+		}
+		for _, s := range p.Sessions {
+			p.IDs = append(p.IDs, s.ID)
+		}
+		p.Sessions = slices.DeleteFunc(slices.Clone(p.Sessions), func(s *Session) bool { return s.version <= version })
+		delta.Pages = append(delta.Pages, p)
+	}
+	return delta
+}
+
+// Apply takes in the leader's next delta.
+func (b *Book) Apply(delta Delta) {
+	for _, next := range delta.Pages {
+		b.edit(next.Machine, func(p *page) {
+			byID := make(map[string]*Session, len(next.IDs))
+			for _, s := range slices.Concat(p.Sessions, next.Sessions) {
+				byID[s.ID] = s
+			}
+			*p = page{Contact: next.Contact, Addrs: next.Addrs}
+			for _, id := range next.IDs {
+				if s := byID[id]; s != nil {
+					p.Sessions = append(p.Sessions, s)
+				}
+			}
+		})
+	}
+}

@@ -1,0 +1,122 @@
+// Package gossip knows who is there.
+//
+// Each session signs a [Card]. Each machine signs the numbered list of its cards, and its [Node]
+// spreads the lists and watches the other machines with memberlist. A [Book] collects the result,
+// and a [Directory] is one moment of it, which gives every session its name and resolves targets.
+//
+// Programs that want to use a mesh import package mesh; this one is how its nodes are made.
+package gossip
+
+import (
+	"crypto/sha256"
+	"encoding/hex"
+	"errors"
+	"fmt"
+	"net/netip"
+	"strings"
+
+	"github.com/sessionmesh/sessionmesh/identity"
+)
+
+// MaxCard is the size of the largest encoded card.
+const MaxCard = 32 << 10
+
+// A Card is what a session says of itself, signed by its key. Apart from the names, its text is a
+// peer's and must be quoted wherever it is shown.
+type Card struct {
+	Machine  identity.Key     `json:"machine"`
+	Protocol int              `json:"protocol,omitempty"`
+	Addrs    []netip.AddrPort `json:"addrs,omitempty"`
+
+	Name string `json:"name"`
+	// Former are its earlier names, newest first.
+	Former []string `json:"former,omitempty"`
+	Title  string   `json:"title,omitempty"`
+	// ClientIDs are the agent client's own ids for the session, the current one first.
+	ClientIDs []string `json:"client_ids,omitempty"`
+	Agent     string   `json:"agent,omitempty"`
+	// Wake says how mail reaches the agent when it is idle.
+	Wake string `json:"wake,omitempty"`
+
+	State string `json:"state"`
+	// Started and Since, when the state began, are Unix milliseconds on the session's own clock;
+	// see [Machine.Local].
+	Started int64 `json:"started,omitempty"`
+	Since   int64 `json:"since,omitempty"`
+	// Prompts counts the prompts from the session's human.
+	Prompts uint64 `json:"prompts,omitempty"`
+
+	Dir string `json:"dir,omitempty"`
+	// Root is the checkout, Repo the repository on this machine, and Project the same on any machine.
+	Root    string `json:"root,omitempty"`
+	Repo    string `json:"repo,omitempty"`
+	Project string `json:"project,omitempty"`
+	Branch  string `json:"branch,omitempty"`
+
+	Mission string `json:"mission,omitempty"`
+	Role    string `json:"role,omitempty"`
+	// Supervisor is a session id.
+	Supervisor string `json:"supervisor,omitempty"`
+	Raised     string `json:"raised,omitempty"`
+
+	Intent   string `json:"intent,omitempty"`
+	Progress string `json:"progress,omitempty"`
+	// Paths are declared and Edited are observed, both relative to Root.
+	Paths  []string `json:"paths,omitempty"`
+	Edited []string `json:"edited,omitempty"`
+}
+
+// Domain implements [identity.Record].
+func (Card) Domain() string { return "card/1" }
+
+// maxAddrs bounds the dials that one card or list can cause.
+const maxAddrs = 16
+
+// CheckName reports why a session cannot have this name.
+func CheckName(name string) error {
+	if strings.EqualFold(name, "all") {
+		return errors.New(`"all" is reserved for broadcasts`)
+	}
+	return identity.CheckName(name)
+}
+
+// openCard verifies a card that machine lists. The session signs the name of its machine, so no
+// other machine can list it.
+func openCard(signed identity.Signed[Card], machine identity.Key) (Card, error) {
+	if len(signed.Body) > MaxCard {
+		return Card{}, fmt.Errorf("the card is over %d bytes", MaxCard)
+	}
+	card, err := signed.Open()
+	switch {
+	case err != nil:
+		return Card{}, err
+	case card.Machine != machine || signed.Signer == machine:
+		return Card{}, errors.New("the card is not of a session of that machine")
+	case card.Mission != "" && identity.CheckName(card.Mission) != nil:
+		return Card{}, errors.New("the card's mission has a bad name")
+	}
+	card.Addrs = card.Addrs[:min(len(card.Addrs), maxAddrs)]
+	return card, CheckName(card.Name)
+}
+
+// Team names the session's team: its mission, or without one its repository on its machine.
+func (c *Card) Team() string { return c.Teams()[0] }
+
+// Teams names the teams that count the session as theirs. One with a mission is still a teammate
+// of those in its repository that have none.
+func (c *Card) Teams() []string {
+	sum := sha256.Sum256(append(c.Machine[:], c.Repo...))
+	repo := "repo/" + hex.EncodeToString(sum[:12])
+	if c.Mission == "" {
+		return []string{repo}
+	}
+	return []string{"mission/" + strings.ToLower(c.Mission), repo}
+}
+
+// OnTeam reports whether other is on c's team.
+func (c *Card) OnTeam(other *Card) bool {
+	if c.Mission != "" {
+		return strings.EqualFold(c.Mission, other.Mission)
+	}
+	return c.Machine == other.Machine && c.Repo == other.Repo
+}

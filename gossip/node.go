@@ -1,0 +1,185 @@
+package gossip
+
+import (
+	"context"
+	"log/slog"
+	"net/netip"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/sessionmesh/sessionmesh/identity"
+	"github.com/sessionmesh/sessionmesh/internal/event"
+	"github.com/sessionmesh/sessionmesh/internal/home"
+	"github.com/sessionmesh/sessionmesh/internal/p2p"
+	"github.com/sessionmesh/sessionmesh/internal/trust"
+)
+
+const (
+	// saveEvery paces writes of the cache, and of the list's number to memberlist. Both only back up
+	// the direct pushes.
+	saveEvery = 2 * time.Second
+	// restartGap is added to the stored number at each start, to pass any that was used but not stored.
+	restartGap = 1 << 16
+)
+
+// Config is what a [Node] is made of.
+type Config struct {
+	Host   *p2p.Host
+	Secret identity.Secret
+	Book   *Book
+	// Cache is the file that remembers other machines' sessions and addresses across restarts.
+	Cache string
+}
+
+// A Node is a machine's part in gossip.
+type Node struct {
+	host     *p2p.Host
+	book     *Book
+	circle   *trust.Circle
+	lists    *lists
+	liveness *liveness
+	cache    string
+	stop     context.CancelFunc
+	tasks    sync.WaitGroup
+	// stirred makes every tender look again at its machine.
+	stirred event.Signal
+	// progress fires when a tender has tried its machine.
+	progress event.Signal
+
+	mu      sync.Mutex
+	hints   map[identity.Key][]netip.AddrPort
+	tenders map[identity.Key]*tender
+}
+
+type cache struct {
+	Bundles  []bundle                          `json:"bundles"`
+	Contacts map[identity.Key]Contact          `json:"contacts"`
+	Hints    map[identity.Key][]netip.AddrPort `json:"hints"`
+	Saved    time.Time                         `json:"saved"`
+}
+
+// New returns a node that has what its cache remembers. List this machine's sessions and
+// addresses, then call [Node.Start], so that peers never see a list that lacks them.
+func New(config Config) *Node {
+	n := &Node{
+		host: config.Host, book: config.Book, circle: config.Book.circle, cache: config.Cache,
+		lists: &lists{secret: config.Secret, book: config.Book, held: map[identity.Key]held{}, own: map[identity.Key]heldCard{}},
+		hints: map[identity.Key][]netip.AddrPort{}, tenders: map[identity.Key]*tender{},
+	}
+	saved, err := home.Load[cache](n.cache)
+	if err != nil {
+		slog.Warn("starting without the gossip cache", "err", err)
+	}
+	for _, b := range saved.Bundles {
+		_ = n.lists.learn(b) // fails for machines that have left since
+	}
+	for machine, contact := range saved.Contacts {
+		if contact.Lost.IsZero() {
+			contact.Lost = saved.Saved
+		}
+		n.book.edit(machine, func(p *page) { p.Contact = contact })
+	}
+	for machine, addrs := range saved.Hints {
+		n.hints[machine] = addrs
+	}
+	n.lists.editOwn(func() { n.lists.number += restartGap })
+	return n
+}
+
+// Start begins to gossip.
+func (n *Node) Start() (err error) {
+	if n.liveness, err = startLiveness(n.host, n.lists, &n.stirred); err != nil {
+		return err
+	}
+	ctx, stop := context.WithCancel(context.Background())
+	n.stop = stop
+	p2p.Serve(n.host, syncService, func(_ context.Context, peer p2p.Peer, request syncRequest) (syncResponse, error) {
+		return n.answerSync(ctx, peer, request)
+	})
+	n.tasks.Go(func() { n.keepTenders(ctx) })
+	n.tasks.Go(func() { n.keepSaving(ctx) })
+	return nil
+}
+
+// Close tells the other machines that this one is leaving, and stores the cache.
+func (n *Node) Close() {
+	n.stop()
+	n.liveness.close()
+	n.tasks.Wait()
+	n.save()
+}
+
+// List puts a card of this machine's on its list. stopped is the zero time for a live session.
+func (n *Node) List(signed identity.Signed[Card], stopped time.Time) error {
+	var at int64
+	if !stopped.IsZero() {
+		at = stopped.UnixMilli()
+	}
+	session, err := openSession(signed, n.host.Key(), at)
+	if err == nil {
+		n.lists.editOwn(func() { n.lists.own[session.Key] = heldCard{signed, session} })
+	}
+	return err
+}
+
+// Unlist forgets a session of this machine.
+func (n *Node) Unlist(session identity.Key) {
+	n.lists.editOwn(func() { delete(n.lists.own, session) })
+}
+
+// Advertise sets the addresses at which this machine node listens.
+func (n *Node) Advertise(addrs []netip.AddrPort) {
+	n.lists.editOwn(func() { n.lists.addrs = addrs })
+}
+
+// Hint says where a member may be found, beside the addresses on its own list. It proves nothing:
+// a wrong one only costs a dial.
+func (n *Node) Hint(machine identity.Key, addrs ...netip.AddrPort) {
+	if _, member := n.circle.Member(machine); !member {
+		return
+	}
+	n.mu.Lock()
+	old := slices.DeleteFunc(slices.Clone(n.hints[machine]), func(a netip.AddrPort) bool { return slices.Contains(addrs, a) })
+	all := slices.Concat(addrs, old)
+	n.hints[machine] = all[:min(len(all), maxAddrs/2)]
+	n.mu.Unlock()
+	n.stirred.Fire()
+}
+
+// Connect makes sure of a connection to a member's machine node.
+func (n *Node) Connect(ctx context.Context, machine identity.Key) error {
+	n.mu.Lock()
+	hints := n.hints[machine]
+	n.mu.Unlock()
+	return n.host.Connect(ctx, machine, slices.Concat(hints, p2p.Route(n.book.page(machine).Addrs, false)))
+}
+
+func (n *Node) keepSaving(ctx context.Context) {
+	var saved, announced uint64
+	for n.book.Changed.Until(ctx, func() bool { return n.book.Version() != saved }) {
+		saved = n.book.Version()
+		n.save()
+		if number := n.lists.get(n.host.Key()).number; number != announced {
+			announced = number
+			n.liveness.announce()
+		}
+		event.Sleep(ctx, saveEvery)
+	}
+}
+
+func (n *Node) save() {
+	if !n.circle.Joined() {
+		return
+	}
+	c := cache{Bundles: n.lists.all(), Contacts: map[identity.Key]Contact{}, Hints: map[identity.Key][]netip.AddrPort{}, Saved: time.Now()}
+	for _, m := range n.book.Directory().Machines[1:] {
+		c.Contacts[m.Machine] = m.Contact
+		n.mu.Lock()
+		c.Hints[m.Machine] = n.hints[m.Machine]
+		n.mu.Unlock()
+	}
+	if err := home.Save(n.cache, c, home.Volatile); err != nil {
+		slog.Warn("the gossip cache is not stored", "err", err)
+	}
+}

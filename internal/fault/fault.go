@@ -1,0 +1,103 @@
+// Package fault defines the errors that users and agents see: a stable code, the cause, and the next step.
+package fault
+
+import (
+	"errors"
+	"fmt"
+)
+
+// Code says what kind of thing went wrong. Codes and their exit statuses are a promise to scripts.
+type Code string
+
+// The codes, grouped by exit status.
+const (
+	Internal    Code = "internal"
+	Storage     Code = "storage"
+	SpawnFailed Code = "spawn_failed"
+
+	Usage       Code = "usage"
+	Config      Code = "config"
+	TooLarge    Code = "too_large"
+	NotASession Code = "not_a_session"
+
+	UnknownTarget   Code = "unknown_target"
+	AmbiguousTarget Code = "ambiguous_target"
+	NoRecipients    Code = "no_recipients"
+
+	Unreachable Code = "unreachable"
+	NotRunning  Code = "not_running"
+	Unconfirmed Code = "unconfirmed"
+	VersionSkew Code = "version_skew"
+
+	Refused       Code = "refused"
+	RateLimited   Code = "rate_limited"
+	Duplicate     Code = "duplicate"
+	GrantRequired Code = "grant_required"
+	Forbidden     Code = "forbidden"
+	BadPassphrase Code = "bad_passphrase"
+	BadInvite     Code = "bad_invite"
+
+	Timeout   Code = "timeout"
+	NoAnswer  Code = "no_answer"
+	MutualAsk Code = "mutual_ask"
+)
+
+// Exit returns the process exit status for the code.
+func (c Code) Exit() int {
+	switch c {
+	case Usage, Config, TooLarge, NotASession:
+		return 2
+	case UnknownTarget, AmbiguousTarget, NoRecipients:
+		return 3
+	case Unreachable, NotRunning, Unconfirmed, VersionSkew:
+		return 4
+	case Refused, RateLimited, Duplicate, GrantRequired, Forbidden, BadPassphrase, BadInvite:
+		return 5
+	case Timeout, NoAnswer, MutualAsk:
+		return 6
+	}
+	return 1
+}
+
+// Error is a failure that names its cause and what to do next.
+type Error struct {
+	Code    Code   `json:"code"`
+	Message string `json:"message"`
+	Hint    string `json:"hint"`
+}
+
+func (e *Error) Error() string { return e.Message }
+
+// New returns an error with a formatted message. Give it a next step with [Error.Try].
+func New(code Code, format string, args ...any) *Error {
+	return &Error{Code: code, Message: fmt.Sprintf(format, args...)}
+}
+
+// Try sets the hint and returns e.
+func (e *Error) Try(format string, args ...any) *Error {
+	e.Hint = fmt.Sprintf(format, args...)
+	return e
+}
+
+// Disk wraps a failure to read or write stored data. It passes on nil and errors that have a code.
+func Disk(err error) error {
+	if _, coded := errors.AsType[*Error](err); coded || err == nil {
+		return err
+	}
+	return New(Storage, "cannot use mesh's data folder: %v", err).
+		Try("check that its disk has free space and that you may write to MESH_HOME, then try again")
+}
+
+// From returns err as an [Error]; one with no code of its own is Internal.
+func From(err error) *Error {
+	if e, ok := errors.AsType[*Error](err); ok {
+		return e
+	}
+	return New(Internal, "%v", err).Try("try again; if it persists, run mesh doctor")
+}
+
+// Is reports whether err has the code.
+func Is(err error, code Code) bool {
+	e, ok := errors.AsType[*Error](err)
+	return ok && e.Code == code
+}

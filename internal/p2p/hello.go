@@ -1,0 +1,198 @@
+package p2p
+
+import (
+	"context"
+	"crypto/cipher"
+	"crypto/rand"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/libp2p/go-libp2p/core/network"
+	"github.com/multiformats/go-multistream"
+	"golang.org/x/crypto/chacha20poly1305"
+
+	"github.com/sessionmesh/sessionmesh/identity"
+)
+
+// helloProtocol never changes, so that any two versions can at least tell each other apart.
+const helloProtocol = "/mesh/hello/1"
+
+const (
+	// helloTimeout is long for a LAN, because a laptop under load can stall for seconds.
+	helloTimeout = 5 * time.Second
+	// maxGreeting bounds what a stranger can make a node decode; maxRoster, what a member can.
+	maxGreeting = 128 << 10
+	maxRoster   = 4 << 20
+)
+
+// Versions is the range of protocol versions that a node speaks.
+type Versions struct {
+	Newest int `json:"newest"`
+	Oldest int `json:"oldest"`
+}
+
+// Current returns the versions that this build speaks.
+func Current() Versions { return Versions{Newest: 1, Oldest: 1} }
+
+// A SkewError says that a member shares no protocol version with this node.
+type SkewError struct{ Ours, Theirs Versions }
+
+func (e *SkewError) Error() string {
+	return fmt.Sprintf("it speaks mesh protocol %d and this machine speaks %d", e.Theirs.Newest, e.Ours.Newest)
+}
+
+// ErrStranger says that one side does not count the other as a member.
+var ErrStranger = errors.New("the two machines are not members of one mesh")
+
+// A greeting opens a connection, from the side that dialled.
+type greeting struct {
+	Speaks      Versions                               `json:"speaks"`
+	Certificate *identity.Signed[identity.Certificate] `json:"certificate,omitempty"`
+	Roster      identity.Hash                          `json:"roster"`
+	// Proof is the caller's admission, for a member that slept through it. It is sealed under the
+	// mesh's id, which only its machines have seen, because the caller may not know who listens.
+	Proof []byte `json:"proof,omitempty"`
+}
+
+// A welcome answers it. If the rosters differ, the caller then sends its records too.
+type welcome struct {
+	greeting
+	Refused bool `json:"refused,omitempty"`
+	// Records are the whole roster for a member, and only its revocation for a revoked machine.
+	Records identity.Records `json:"records"`
+}
+
+func (h *Host) greeting() greeting {
+	return greeting{Speaks: h.config.Speaks, Certificate: h.config.Certificate, Roster: h.config.Circle.Roster().Digest()}
+}
+
+// Regreet runs hello again on an open connection, which makes the two rosters agree.
+func (h *Host) Regreet(key identity.Key) error {
+	conns := h.swarm.ConnsToPeer(peerID(key))
+	if len(conns) == 0 {
+		return ErrNotConnected
+	}
+	return h.sayHello(conns[len(conns)-1])
+}
+
+func (h *Host) sayHello(conn network.Conn) error {
+	ctx, cancel := context.WithTimeout(h.ctx, helloTimeout)
+	defer cancel()
+	raw, err := conn.NewStream(ctx)
+	if err != nil {
+		return err
+	}
+	defer raw.Close()
+	_ = raw.SetDeadline(time.Now().Add(helloTimeout))
+	if err := errors.Join(raw.SetProtocol(helloProtocol), multistream.SelectProtoOrFail(helloProtocol, raw)); err != nil {
+		return err
+	}
+	stream, circle := Stream{raw}, h.config.Circle
+	mine := h.greeting()
+	if mine.Proof, err = seal(circle.Roster().Mesh(), circle.Roster().Proof(circle.Self().Machine)); err != nil {
+		return err
+	}
+	if err := Write(stream, mine, helloTimeout); err != nil {
+		return err
+	}
+	theirs, err := Read[welcome](stream, maxRoster, helloTimeout)
+	if err != nil {
+		return err
+	}
+	circle.Learn(theirs.Records)
+	peer, err := h.identify(conn, theirs.greeting)
+	if err != nil || theirs.Refused {
+		return ErrStranger
+	}
+	if circle.Roster().Digest() != theirs.Roster {
+		if err := Write(stream, circle.Roster().Records(), helloTimeout); err != nil {
+			return err
+		}
+	}
+	return h.accept(conn, peer, theirs.Speaks)
+}
+
+func (h *Host) answerHello(raw network.Stream) {
+	defer raw.Close()
+	stream, circle := Stream{raw}, h.config.Circle
+	theirs, err := Read[greeting](stream, maxGreeting, helloTimeout)
+	if err != nil {
+		return
+	}
+	if circle.Roster().Digest() != theirs.Roster {
+		if proof, err := unseal(circle.Roster().Mesh(), theirs.Proof); err == nil {
+			circle.Learn(proof)
+		}
+	}
+	peer, err := h.identify(raw.Conn(), theirs)
+	if err != nil {
+		refusal := welcome{Refused: true}
+		if known, _ := circle.Roster().Member(peer.Machine); known.Out {
+			refusal.Records = circle.Roster().Proof(peer.Machine)
+		}
+		_ = Write(stream, refusal, helloTimeout)
+		return
+	}
+	answer := welcome{greeting: h.greeting()}
+	if answer.Roster != theirs.Roster {
+		answer.Records = circle.Roster().Records()
+	}
+	_ = h.accept(raw.Conn(), peer, theirs.Speaks) // the caller works out a skew for itself
+	if Write(stream, answer, helloTimeout) != nil {
+		return
+	}
+	if records, err := Read[identity.Records](stream, maxRoster, helloTimeout); err == nil {
+		circle.Learn(records)
+	}
+}
+
+// identify follows the chain from the key that Noise proved, through its certificate, to the roster.
+func (h *Host) identify(conn network.Conn, g greeting) (Peer, error) {
+	key := keyOf(conn.RemotePeer())
+	peer := Peer{Key: key, Machine: key}
+	if g.Certificate != nil {
+		if certificate, err := g.Certificate.Open(); err != nil || certificate.Session != key {
+			return peer, ErrStranger
+		}
+		peer.Machine = g.Certificate.Signer
+	}
+	if _, member := h.config.Circle.Member(peer.Machine); !member {
+		return peer, ErrStranger
+	}
+	return peer, nil
+}
+
+func (h *Host) accept(conn network.Conn, peer Peer, theirs Versions) error {
+	if ours := h.config.Speaks; theirs.Newest < ours.Oldest || ours.Newest < theirs.Oldest {
+		return &SkewError{Ours: ours, Theirs: theirs}
+	}
+	h.remember(conn, peer)
+	return nil
+}
+
+func proofCipher(mesh identity.Hash) cipher.AEAD {
+	key := sha256.Sum256(append([]byte("sessionmesh/proof/1\x00"), mesh[:]...))
+	aead, _ := chacha20poly1305.NewX(key[:]) // fails only on a wrong length
+	return aead
+}
+
+func seal(mesh identity.Hash, records identity.Records) ([]byte, error) {
+	plain, err := Encode(records)
+	nonce := make([]byte, chacha20poly1305.NonceSizeX)
+	rand.Read(nonce)
+	return proofCipher(mesh).Seal(nonce, nonce, plain, nil), err
+}
+
+func unseal(mesh identity.Hash, sealed []byte) (identity.Records, error) {
+	const n = chacha20poly1305.NonceSizeX
+	if len(sealed) < n {
+		return identity.Records{}, errors.New("no proof")
+	}
+	plain, err := proofCipher(mesh).Open(nil, sealed[:n], sealed[n:], nil)
+	if err != nil {
+		return identity.Records{}, err
+	}
+	return Decode[identity.Records](plain)
+}

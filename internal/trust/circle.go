@@ -1,0 +1,103 @@
+// Package trust holds a node's current answer to "is that machine one of us?".
+package trust
+
+import (
+	"log/slog"
+	"sync"
+	"sync/atomic"
+
+	"github.com/sessionmesh/sessionmesh/identity"
+	"github.com/sessionmesh/sessionmesh/internal/event"
+)
+
+// A Circle is the roster as one machine sees it. The machine always trusts itself, so its sessions
+// can talk before it has joined a mesh and after it has been revoked.
+type Circle struct {
+	// Changed fires when the roster does.
+	Changed event.Signal
+
+	alone  identity.Member
+	save   func(*identity.Roster) error
+	mu     sync.Mutex // orders changes, so that the last one saved is the last one made
+	roster atomic.Pointer[identity.Roster]
+}
+
+// New returns the circle of a machine. alone labels it while it is in no roster. save, which may be
+// nil, stores each new roster.
+func New(alone identity.Member, records identity.Records, save func(*identity.Roster) error) *Circle {
+	if save == nil {
+		save = func(*identity.Roster) error { return nil }
+	}
+	c := &Circle{alone: alone, save: save}
+	c.roster.Store(new(identity.Roster).Merge(records))
+	return c
+}
+
+// Roster returns the current roster.
+func (c *Circle) Roster() *identity.Roster { return c.roster.Load() }
+
+// Self returns this machine's entry.
+func (c *Circle) Self() identity.Member {
+	if m, ok := c.Roster().Member(c.alone.Machine); ok {
+		return m
+	}
+	return c.alone
+}
+
+// Joined reports whether this machine is a current member of a mesh.
+func (c *Circle) Joined() bool {
+	m, ok := c.Roster().Member(c.alone.Machine)
+	return ok && !m.Out
+}
+
+// Member returns the entry of a machine that this one trusts now.
+func (c *Circle) Member(machine identity.Key) (identity.Member, bool) {
+	if machine == c.alone.Machine {
+		return c.Self(), true
+	}
+	m, ok := c.Roster().Member(machine)
+	return m, ok && !m.Out && c.Joined()
+}
+
+// Others returns the trusted machines beside this one.
+func (c *Circle) Others() []identity.Member {
+	var others []identity.Member
+	joined := c.Joined()
+	for _, m := range c.Roster().Members() {
+		if joined && !m.Out && m.Machine != c.alone.Machine {
+			others = append(others, m)
+		}
+	}
+	return others
+}
+
+// Learn takes in records from a peer. They count even if they cannot be stored: a revocation must
+// not wait for disk space. A machine in no mesh learns nothing, or any caller could enrol it.
+func (c *Circle) Learn(records identity.Records) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	old := c.Roster()
+	if old.Mesh() == (identity.Hash{}) {
+		return
+	}
+	if next := old.Merge(records); next != old {
+		if err := c.save(next); err != nil {
+			slog.Error("the roster is not stored", "err", err)
+		}
+		c.roster.Store(next)
+		c.Changed.Fire()
+	}
+}
+
+// Commit stores and then adopts the roster that change makes of the current one.
+func (c *Circle) Commit(change func(*identity.Roster) *identity.Roster) error {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	next := change(c.Roster())
+	if err := c.save(next); err != nil {
+		return err
+	}
+	c.roster.Store(next)
+	c.Changed.Fire()
+	return nil
+}
