@@ -71,7 +71,7 @@ func NewBook(circle *trust.Circle) *Book {
 func (b *Book) Directory() *Directory {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	if roster := b.circle.Roster(); b.cached == nil || roster != b.cachedRoster {
+	if roster := b.circle.Roster(); b.cached == nil || roster != b.cachedRoster || b.cached.Machines[0].Member != b.circle.Self() {
 		b.cached, b.cachedRoster = newDirectory(b.circle, b.pages, b.own), roster
 	}
 	return b.cached

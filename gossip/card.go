@@ -45,6 +45,8 @@ type Card struct {
 	Since   int64 `json:"since,omitempty"`
 	// Prompts counts the prompts from the session's human.
 	Prompts uint64 `json:"prompts,omitempty"`
+	// PromptsOff says that the agent acts without asking its human for permission.
+	PromptsOff bool `json:"prompts_off,omitempty"`
 
 	Dir string `json:"dir,omitempty"`
 	// Root is the checkout, Repo the repository on this machine, and Project the same on any machine.

@@ -162,6 +162,11 @@ func (r *Roster) MayRevoke(by, target Hash) bool {
 	})
 }
 
+// Through reports whether admission is ancestor, or was admitted by way of it.
+func (r *Roster) Through(admission, ancestor Hash) bool {
+	return slices.ContainsFunc(r.chain(admission), func(a admitted) bool { return a.member.Admission == ancestor })
+}
+
 // chain returns an admission, its inviter's, and so on up to the founder's.
 func (r *Roster) chain(admission Hash) []admitted {
 	var chain []admitted

@@ -54,6 +54,9 @@ func (d Dir) MachineKey() string { return d.Path("keys", "machine") }
 // OwnerKey is the file of the owner's key, locked by the passphrase.
 func (d Dir) OwnerKey() string { return d.Path("keys", "owner.age") }
 
+// OwnerPublic is the file of the owner's public key.
+func (d Dir) OwnerPublic() string { return d.Path("keys", "owner.pub") }
+
 // Roster is the file of the signed roster records.
 func (d Dir) Roster() string { return d.Path("roster.json") }
 

@@ -9,6 +9,7 @@ import (
 	"net"
 	"net/http"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/sessionmesh/sessionmesh/internal/fault"
@@ -47,6 +48,17 @@ type Caller struct {
 type Server struct {
 	mux  http.ServeMux
 	http http.Server
+
+	calls    atomic.Int64
+	lastCall atomic.Pointer[time.Time]
+}
+
+// Idle returns for how long no call has been in progress.
+func (s *Server) Idle() time.Duration {
+	if s.calls.Load() > 0 {
+		return 0
+	}
+	return time.Since(*s.lastCall.Load())
 }
 
 type ancestryKey struct{}
@@ -54,6 +66,11 @@ type ancestryKey struct{}
 // Handle registers the function that answers route.
 func Handle[Request, Result any](s *Server, route Route[Request], answer func(context.Context, Caller, Request) (Result, error)) {
 	s.mux.HandleFunc("POST /v1/"+string(route), func(w http.ResponseWriter, r *http.Request) {
+		s.calls.Add(1)
+		defer func() {
+			s.lastCall.Store(new(time.Now()))
+			s.calls.Add(-1)
+		}()
 		var request Request
 		if err := json.NewDecoder(http.MaxBytesReader(w, r.Body, maxRequest)).Decode(&request); err != nil {
 			fail(w, fault.New(fault.Usage, "cannot read the request: %v", err).Try("use the same version of mesh as the node"))
@@ -91,6 +108,7 @@ func (s *Server) Serve(ctx context.Context, path string) error {
 	if err != nil {
 		return fault.Disk(err)
 	}
+	s.lastCall.Store(new(time.Now()))
 	s.http.Handler = &s.mux
 	s.http.BaseContext = func(net.Listener) context.Context { return ctx }
 	s.http.ConnContext = func(ctx context.Context, conn net.Conn) context.Context {

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"strings"
 	"unicode"
+	"unicode/utf16"
 )
 
 // Bar begins every line of quoted text. Nothing that mesh says itself begins with it.
@@ -64,4 +65,20 @@ func escape(text, keep string) string {
 // characters that a model reads and a person does not see.
 func unsafe(r rune) bool {
 	return unicode.In(r, unicode.Cc, unicode.Zl, unicode.Zp, unicode.Bidi_Control) || 0xE0000 <= r && r <= 0xE007F
+}
+
+// JSON spells out, in an encoded document, the unsafe characters that JSON itself lets through. The
+// decoded values stay the same.
+func JSON(document string) string {
+	var b strings.Builder
+	for _, r := range document {
+		if r < 0x7f || !unsafe(r) {
+			b.WriteRune(r)
+			continue
+		}
+		for _, unit := range utf16.AppendRune(nil, r) {
+			fmt.Fprintf(&b, `\u%04x`, unit)
+		}
+	}
+	return b.String()
 }

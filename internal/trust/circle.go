@@ -16,7 +16,8 @@ type Circle struct {
 	// Changed fires when the roster does.
 	Changed event.Signal
 
-	alone  identity.Member
+	self   identity.Key
+	alone  atomic.Pointer[identity.Member]
 	save   func(*identity.Roster) error
 	mu     sync.Mutex // orders changes, so that the last one saved is the last one made
 	roster atomic.Pointer[identity.Roster]
@@ -28,31 +29,35 @@ func New(alone identity.Member, records identity.Records, save func(*identity.Ro
 	if save == nil {
 		save = func(*identity.Roster) error { return nil }
 	}
-	c := &Circle{alone: alone, save: save}
+	c := &Circle{self: alone.Machine, save: save}
+	c.alone.Store(&alone)
 	c.roster.Store(new(identity.Roster).Merge(records))
 	return c
 }
+
+// Label replaces the entry that stands for this machine while it is in no roster.
+func (c *Circle) Label(alone identity.Member) { c.alone.Store(&alone) }
 
 // Roster returns the current roster.
 func (c *Circle) Roster() *identity.Roster { return c.roster.Load() }
 
 // Self returns this machine's entry.
 func (c *Circle) Self() identity.Member {
-	if m, ok := c.Roster().Member(c.alone.Machine); ok {
+	if m, ok := c.Roster().Member(c.self); ok {
 		return m
 	}
-	return c.alone
+	return *c.alone.Load()
 }
 
 // Joined reports whether this machine is a current member of a mesh.
 func (c *Circle) Joined() bool {
-	m, ok := c.Roster().Member(c.alone.Machine)
+	m, ok := c.Roster().Member(c.self)
 	return ok && !m.Out
 }
 
 // Member returns the entry of a machine that this one trusts now.
 func (c *Circle) Member(machine identity.Key) (identity.Member, bool) {
-	if machine == c.alone.Machine {
+	if machine == c.self {
 		return c.Self(), true
 	}
 	m, ok := c.Roster().Member(machine)
@@ -64,7 +69,7 @@ func (c *Circle) Others() []identity.Member {
 	var others []identity.Member
 	joined := c.Joined()
 	for _, m := range c.Roster().Members() {
-		if joined && !m.Out && m.Machine != c.alone.Machine {
+		if joined && !m.Out && m.Machine != c.self {
 			others = append(others, m)
 		}
 	}
@@ -100,4 +105,16 @@ func (c *Circle) Commit(change func(*identity.Roster) *identity.Roster) error {
 	c.roster.Store(next)
 	c.Changed.Fire()
 	return nil
+}
+
+// Follow makes a session node's circle agree with its machine node's, which may have joined another
+// mesh or none. Within one mesh it keeps what it has learned from peers.
+func (c *Circle) Follow(self identity.Member, records identity.Records) {
+	c.Label(self)
+	_ = c.Commit(func(old *identity.Roster) *identity.Roster { // a session node stores no roster
+		if next := new(identity.Roster).Merge(records); next.Mesh() != old.Mesh() || next.Mesh() == (identity.Hash{}) {
+			return next
+		}
+		return old.Merge(records)
+	})
 }

@@ -1,0 +1,123 @@
+// Package cli is the mesh command: it parses arguments, calls a node, and shows the result.
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/sessionmesh/sessionmesh/internal/config"
+	"github.com/sessionmesh/sessionmesh/internal/fault"
+	"github.com/sessionmesh/sessionmesh/internal/local"
+	"github.com/sessionmesh/sessionmesh/internal/quote"
+	"github.com/sessionmesh/sessionmesh/mesh"
+)
+
+// app is one run of the command.
+type app struct {
+	json bool
+	// client and conn are set for commands made with [app.action].
+	client *mesh.Client
+	conn   *local.Conn
+	// printed says that the JSON document is out, so an error must not add another.
+	printed bool
+}
+
+// Main runs the command with args, which do not include the program's name, and returns its exit status.
+func Main(args []string) int {
+	a := &app{}
+	root := a.root()
+	root.SetArgs(shieldText(root, args))
+	cmd, err := root.ExecuteContextC(context.Background())
+	if err == nil {
+		return 0
+	}
+	failure, coded := errors.AsType[*fault.Error](err)
+	if !coded { // cobra's own, which may have come before it read --json
+		failure = fault.New(fault.Usage, "%s", strings.TrimSpace(err.Error())).Try("see: %s --help", cmd.CommandPath())
+		own, _, _ := cutAt(args, "--")
+		a.json = a.json || slices.Contains(own, "--json")
+	}
+	switch {
+	case !a.json:
+		fmt.Fprintf(os.Stderr, "mesh: %s\nhint: %s\n", quote.Lines(failure.Message), quote.Line(failure.Hint))
+	case !a.printed:
+		_ = a.printJSON(struct {
+			Error *fault.Error `json:"error"`
+		}{failure})
+	}
+	return failure.Code.Exit()
+}
+
+func (a *app) root() *cobra.Command {
+	root := &cobra.Command{
+		Use:           "mesh",
+		Short:         "Let coding-agent sessions find and message each other, on one laptop or several",
+		SilenceUsage:  true,
+		SilenceErrors: true,
+	}
+	root.PersistentFlags().BoolVar(&a.json, "json", false, "print the result as JSON")
+	group := func(title string, commands ...*cobra.Command) {
+		root.AddGroup(&cobra.Group{ID: title, Title: title + ":"})
+		for _, cmd := range commands {
+			cmd.GroupID = title
+			root.AddCommand(cmd)
+		}
+	}
+	group("Sessions",
+		a.runCommand(), a.whoamiCommand(), a.listCommand(), a.renameCommand(), a.missionCommand())
+	group("Messages",
+		a.sendCommand(), a.askCommand(), a.replyCommand(), a.inboxCommand(), a.sentCommand())
+	group("Machines",
+		a.initCommand(), a.inviteCommand(), a.joinCommand(), a.machinesCommand(), a.revokeCommand(), a.leaveCommand())
+	group("Controls",
+		a.grantCommand(), a.inboundCommand(), a.heldCommand(), a.auditCommand(), a.passphraseCommand())
+	group("This machine",
+		a.demoCommand(), a.upCommand(), a.downCommand(), a.versionCommand())
+	root.AddCommand(a.nodeCommand())
+	return root
+}
+
+// runner is the form of a command's body.
+type runner = func(ctx context.Context, args []string) error
+
+// plain makes a command's RunE. Every error that leaves it has a code.
+func plain(run runner) func(*cobra.Command, []string) error {
+	return func(cmd *cobra.Command, args []string) error {
+		if err := run(cmd.Context(), args); err != nil {
+			return fault.From(err)
+		}
+		return nil
+	}
+}
+
+// action is like plain, for a command that calls a node. A running node would go on with its last
+// good settings, so a broken config.toml is reported here.
+func (a *app) action(run runner) func(*cobra.Command, []string) error {
+	return plain(func(ctx context.Context, args []string) error {
+		if err := a.open(); err != nil {
+			return err
+		}
+		if _, err := config.Load(a.conn.Home.Config()); err != nil {
+			return err
+		}
+		return run(ctx, args)
+	})
+}
+
+func (a *app) open() error {
+	binary, err := os.Executable()
+	if err != nil {
+		return err
+	}
+	if a.conn, err = local.Open("", binary, ""); err != nil {
+		return err
+	}
+	a.client, err = mesh.Open(mesh.Options{Binary: binary})
+	return err
+}

@@ -1,0 +1,136 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"os/signal"
+	"runtime"
+	"syscall"
+
+	"github.com/spf13/cobra"
+
+	"github.com/sessionmesh/sessionmesh/internal/fault"
+	"github.com/sessionmesh/sessionmesh/internal/launch"
+	"github.com/sessionmesh/sessionmesh/internal/owner"
+	"github.com/sessionmesh/sessionmesh/internal/p2p"
+	"github.com/sessionmesh/sessionmesh/internal/version"
+	"github.com/sessionmesh/sessionmesh/mesh/machine"
+	"github.com/sessionmesh/sessionmesh/mesh/session"
+	"github.com/sessionmesh/sessionmesh/testnet"
+)
+
+func (a *app) upCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:     "up",
+		Short:   "Start the machine node",
+		Long:    "Start the machine node. Any command does that by itself, except after mesh down.",
+		Example: "  mesh up",
+		Args:    arity(0, 0),
+		RunE: a.action(func(ctx context.Context, _ []string) error {
+			if err := os.Remove(a.conn.Home.DownMark()); err != nil && !errors.Is(err, fs.ErrNotExist) {
+				return fault.Disk(err)
+			}
+			if err := launch.Machine(ctx, a.conn.Home, a.conn.Binary); err != nil {
+				return err
+			}
+			machines, err := a.client.Machines(ctx)
+			if err != nil {
+				return err
+			}
+			return show(a, machines[0], func(w io.Writer) { fmt.Fprintf(w, "mesh is up on %s.\n", machines[0].Name) })
+		}),
+	}
+}
+
+func (a *app) downCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:     "down",
+		Short:   "Stop every node on this machine, until mesh up",
+		Long:    "Stop every node of this MESH_HOME, until mesh up. Agents keep running, and mail is kept.",
+		Example: "  mesh down",
+		Args:    arity(0, 0),
+		RunE: plain(func(ctx context.Context, _ []string) error { // it must work with a broken config.toml
+			if err := a.open(); err != nil {
+				return err
+			}
+			if err := owner.RequireTerminal(a.conn); err != nil {
+				return err
+			}
+			if err := launch.StopAll(ctx, a.conn.Home); err != nil {
+				return err
+			}
+			return show(a, struct {
+				Down bool `json:"down"`
+			}{true}, func(w io.Writer) { fmt.Fprintln(w, "mesh is down. Start it again with: mesh up") })
+		}),
+	}
+}
+
+func (a *app) versionCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:     "version",
+		Short:   "Print the versions of mesh and of its protocol",
+		Example: "  mesh version",
+		Args:    arity(0, 0),
+		RunE: plain(func(context.Context, []string) error {
+			v := struct {
+				Version  string `json:"version"`
+				Protocol int    `json:"protocol"`
+				Go       string `json:"go"`
+				Platform string `json:"platform"`
+			}{version.String(), p2p.Current().Newest, runtime.Version(), runtime.GOOS + "/" + runtime.GOARCH}
+			return show(a, v, func(w io.Writer) {
+				fmt.Fprintf(w, "mesh %s (protocol %d, %s, %s)\n", v.Version, v.Protocol, v.Go, v.Platform)
+			})
+		}),
+	}
+}
+
+// nodeCommand holds the processes that mesh starts for itself. They are no part of its interface.
+func (a *app) nodeCommand() *cobra.Command {
+	var detach bool
+	machineCommand := &cobra.Command{Use: "machine", Args: arity(0, 0), RunE: plain(func(ctx context.Context, _ []string) error {
+		if detach {
+			return launch.Detached("node", "machine")
+		}
+		return a.runNode(ctx, func(ctx context.Context, ready func()) error {
+			return machine.Run(ctx, machine.Config{Home: string(a.conn.Home), Binary: a.conn.Binary, Ready: ready})
+		})
+	})}
+	machineCommand.Flags().BoolVar(&detach, "detach", false, "")
+	cmd := &cobra.Command{Use: "node", Hidden: true}
+	cmd.AddCommand(machineCommand,
+		&cobra.Command{Use: "session ID", Args: arity(1, 1), RunE: plain(func(ctx context.Context, args []string) error {
+			return a.runNode(ctx, func(ctx context.Context, ready func()) error {
+				return session.Run(ctx, session.Config{Home: string(a.conn.Home), ID: args[0], Binary: a.conn.Binary, Ready: ready})
+			})
+		})},
+		&cobra.Command{Use: "puppet", Args: arity(0, 0), RunE: plain(func(context.Context, []string) error {
+			return testnet.Puppet(os.Stdin, os.Stdout)
+		})})
+	return cmd
+}
+
+// runNode runs a node until it is signalled, and tells its starter on stdout how the start went.
+func (a *app) runNode(ctx context.Context, run func(ctx context.Context, ready func()) error) error {
+	// The starter may not wait for the report. Ignoring the signal instead would pass that on to workers.
+	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
+	ctx, stop := signal.NotifyContext(ctx, os.Interrupt, syscall.SIGTERM)
+	defer stop()
+	reported := false
+	err := a.open()
+	if err == nil {
+		err = run(ctx, func() {
+			reported = true
+			launch.Report(os.Stdout, nil)
+		})
+	}
+	if !reported {
+		launch.Report(os.Stdout, err)
+	}
+	return err
+}

@@ -1,0 +1,107 @@
+package delivery
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/sessionmesh/sessionmesh/internal/fault"
+	"github.com/sessionmesh/sessionmesh/internal/mail"
+	"github.com/sessionmesh/sessionmesh/internal/mailbox"
+	"github.com/sessionmesh/sessionmesh/internal/rails"
+	"github.com/sessionmesh/sessionmesh/mesh"
+)
+
+const (
+	// maxRefusals is how many refusals are remembered. They are not stored, or a flood would cost disk.
+	maxRefusals = 1024
+	// cardLag is how long a broadcast waits for its sender's card, which may be a moment behind it.
+	cardLag = time.Second
+)
+
+// checkBroadcast requires a grant of any broadcast that is not between teammates.
+func (r *Receiver) checkBroadcast(ctx context.Context, from mail.Address, e mail.Envelope) (grantedBy string, unfit *mail.Outcome) {
+	refusal := &mail.Outcome{Status: mesh.Refused, Code: fault.GrantRequired, Note: "it is not on the sender's team, and there is no grant"}
+	if e.Grant != nil {
+		granter, err := r.Policy().Grants.Check(*e.Grant, from.Key, r.Circle.Roster(), r.Book.Directory(), time.Now())
+		if err == nil && strings.TrimSpace(e.Reason) == "" {
+			err = errors.New("no reason is given")
+		}
+		if err != nil {
+			refusal.Note = err.Error()
+			return "", refusal
+		}
+		return granter.Person + "@" + granter.Name, nil
+	}
+	card := r.Card()
+	teams := card.Teams()
+	if e.Reason != "" || !slices.Contains(teams, e.Team) {
+		return "", refusal
+	}
+	if e.Team == teams[len(teams)-1] && from.Machine == r.Self.Machine {
+		return "", nil
+	}
+	ctx, cancel := context.WithTimeout(ctx, cardLag)
+	defer cancel()
+	if r.Book.Changed.Until(ctx, func() bool {
+		sender := r.Book.Directory().Find(from.Key.ID())
+		return sender != nil && sender.Card.Team() == e.Team
+	}) {
+		return "", nil
+	}
+	return "", refusal
+}
+
+// judge applies the rails to a message that is not in the mailbox yet.
+func (r *Receiver) judge(m mailbox.Received, durable bool, unfit *mail.Outcome, charge rails.Charge, facts mailbox.Facts) (outcome mail.Outcome, retryIn int64) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if first, refused := r.refusals[m.ID]; refused {
+		return first, 0
+	}
+	policy, card := r.Policy(), r.Card()
+	sender, _ := r.Circle.Member(m.Sender.Machine)
+	mode := policy.Rules.Mode(r.Self.Key.ID(), sender.PersonKey, sender.PersonKey != r.Circle.Self().PersonKey, card.PromptsOff)
+	switch {
+	case unfit != nil:
+		return r.refuse(m.ID, *unfit), 0
+	case mode == rails.Refuse:
+		return r.refuse(m.ID, mail.Outcome{Status: mesh.Refused, Code: fault.Refused, Note: "it is set to refuse this mail"}), 0
+	case r.Stopped && !durable:
+		return r.refuse(m.ID, mail.Outcome{Status: mesh.Failed, Code: fault.NotRunning, Note: "it has stopped"}), 0
+	case facts.Answers:
+	case facts.Unread >= policy.Limits.Unread || mode == rails.Hold && facts.Held() >= policy.Limits.Unread:
+		return r.refuse(m.ID, mail.Outcome{Status: mesh.Refused, Code: fault.Refused, Note: fmt.Sprintf("its mailbox is full (%d unread)", policy.Limits.Unread)}), 0
+	default:
+		if code, wait := r.meter.Take(m.Sender.Key, m.Sender.Machine, charge, policy.Limits); code != "" {
+			// A backlog that arrives at once after an outage is paced, not lost.
+			if durable {
+				return mail.Outcome{Status: mesh.Queued, Code: code, Note: "the recipient takes mail no faster"}, wait.Milliseconds() + 1
+			}
+			note := fmt.Sprintf("it is over the recipient's limits; retry in %ds", rails.Seconds(wait))
+			return r.refuse(m.ID, mail.Outcome{Status: mesh.Refused, Code: code, Note: note}), 0
+		}
+	}
+	switch {
+	case mode == rails.Hold:
+		return mail.Outcome{Status: mesh.Held, Note: "its human must release it, within a day"}, 0
+	case r.Stopped:
+		return mail.Outcome{Status: mesh.Stored, Note: "it has stopped, and sees this when it resumes"}, 0
+	}
+	return mail.Outcome{Status: mesh.Delivered}, 0
+}
+
+func (r *Receiver) refuse(id string, outcome mail.Outcome) mail.Outcome {
+	if r.refusals == nil {
+		r.refusals = map[string]mail.Outcome{}
+	}
+	if len(r.order) == maxRefusals {
+		delete(r.refusals, r.order[0])
+		r.order = r.order[1:]
+	}
+	r.refusals[id], r.order = outcome, append(r.order, id)
+	return outcome
+}

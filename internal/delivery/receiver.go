@@ -1,0 +1,152 @@
+package delivery
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/sessionmesh/sessionmesh/gossip"
+	"github.com/sessionmesh/sessionmesh/identity"
+	"github.com/sessionmesh/sessionmesh/internal/fault"
+	"github.com/sessionmesh/sessionmesh/internal/mail"
+	"github.com/sessionmesh/sessionmesh/internal/mailbox"
+	"github.com/sessionmesh/sessionmesh/internal/rails"
+	"github.com/sessionmesh/sessionmesh/mesh"
+)
+
+// A Receiver takes parcels for one mailbox.
+type Receiver struct {
+	*Station
+	Self mail.Address
+	Box  *mailbox.Box
+	// Card returns the card of the mailbox's session.
+	Card func() *gossip.Card
+	// Stopped is set when a machine node receives for a stopped session.
+	Stopped bool
+	// Note, if set, adds to the receipt of a delivered message: that the agent cannot be woken, say.
+	Note func(mesh.Message) string
+	// Reported, if set, is given each verified report before it is stored, and says whether it has
+	// taken care of it.
+	Reported func(from mail.Address, receipt mail.Receipt) bool
+
+	meter rails.Meter
+
+	mu sync.Mutex
+	// refusals keeps a late copy of a refused message from being taken after all.
+	refusals map[string]mail.Outcome
+	order    []string
+}
+
+// Take deals with a parcel that the router has found to come from parcel.From.
+func (r *Receiver) Take(ctx context.Context, parcel Parcel) Answer {
+	if parcel.Letter == nil {
+		return answerFor(r.takeReports(parcel))
+	}
+	envelope, err := r.verify(parcel.From, *parcel.Letter)
+	if err != nil {
+		return Answer{Trouble: &Trouble{Code: fault.Refused, Note: "the message does not verify: " + err.Error()}}
+	}
+	receipt, err := r.receive(ctx, parcel, envelope)
+	if err != nil {
+		return answerFor(err)
+	}
+	signed := identity.Sign(r.Secret, receipt)
+	return Answer{Receipt: &signed}
+}
+
+func answerFor(err error) Answer {
+	switch {
+	case err == nil:
+		return Answer{}
+	case errors.Is(err, mailbox.ErrOwned):
+		return Answer{Trouble: &Trouble{Code: fault.Unreachable, Note: "its node is starting or stopping", Passing: true}}
+	}
+	return Answer{Trouble: &Trouble{Code: fault.Storage, Note: "it cannot store mail; its disk may be full"}}
+}
+
+// verify follows the chain from the signature to the roster.
+func (r *Receiver) verify(from mail.Address, letter mail.Letter) (mail.Envelope, error) {
+	envelope, err := letter.Envelope.Open()
+	if err != nil {
+		return envelope, err
+	}
+	_, member := r.Circle.Member(from.Machine)
+	switch {
+	case letter.Envelope.Signer != from.Key || envelope.Machine != from.Machine || !member:
+		return envelope, errors.New("it is not signed by a session of the machine that brought it")
+	case !slices.Contains(envelope.To, r.Self.Key):
+		return envelope, errors.New("it is for someone else")
+	case !from.IsTerminal() && !certified(from, letter.Certificate):
+		return envelope, errors.New("its sender has no certificate from its machine")
+	}
+	return envelope, envelope.Check(from)
+}
+
+func (r *Receiver) receive(ctx context.Context, parcel Parcel, envelope mail.Envelope) (mail.Receipt, error) {
+	m := r.stamp(parcel.From, envelope)
+	receipt := mail.Receipt{Message: m.ID, Recipient: r.Self.Key}
+	var unfit *mail.Outcome
+	if envelope.Kind == mesh.KindBroadcast {
+		m.GrantedBy, unfit = r.checkBroadcast(ctx, parcel.From, envelope)
+	}
+	charge := rails.Charge{At: m.At, Broadcast: m.Kind == mesh.KindBroadcast, Digest: rails.Digest(m.From.ID+m.ReplyTo, m.Text)}
+	var verdict *mail.Receipt // the mailbox may ask twice, and the meter must count once
+	outcome, err := r.Box.Receive(m, func(facts mailbox.Facts) mail.Outcome {
+		if verdict == nil {
+			verdict = &mail.Receipt{}
+			verdict.Outcome, verdict.RetryIn = r.judge(m, parcel.Durable, unfit, charge, facts)
+		}
+		return verdict.Outcome
+	})
+	if err != nil {
+		r.meter.Forget(charge)
+		return receipt, err
+	}
+	if receipt.Outcome = outcome; verdict != nil {
+		receipt.RetryIn = verdict.RetryIn
+	}
+	if outcome.Status == mesh.Delivered && r.Note != nil {
+		receipt.Note = r.Note(m.Message)
+	}
+	if verdict != nil && m.GrantedBy != "" && !mail.Bad(outcome.Status) {
+		r.GrantUsed(GrantUse{Message: m.ID, Sender: m.From.Name + "@" + m.From.Machine, Reason: m.Reason, Grant: *envelope.Grant})
+	}
+	return receipt, nil
+}
+
+// stamp names the sender by the keys that were verified.
+func (r *Receiver) stamp(from mail.Address, e mail.Envelope) mailbox.Received {
+	member, _ := r.Circle.Member(from.Machine)
+	party := mailbox.Party{Address: from, Name: "@" + member.Name, MachineName: member.Name, Person: member.Person}
+	if !from.IsTerminal() {
+		party.Name = r.Book.Directory().NameFor(from.Key.ID(), e.Name)
+	}
+	now := time.Now()
+	sentAt := time.UnixMilli(e.SentAt)
+	if sentAt.Year() < 1970 || sentAt.Year() > 9000 { // JSON could not show it, and the inbox would not open
+		sentAt = now
+	}
+	return mailbox.Received{
+		Message: mesh.Message{
+			ID: mail.ID(from.Key, e.Nonce), Kind: e.Kind, Text: e.Text, SentAt: sentAt,
+			ReplyTo: e.ReplyTo, From: party.Stamp(), Quiet: e.Quiet, Reason: e.Reason,
+		},
+		Sender: from, At: now, WaitUntil: now.Add(millis(e.Wait)),
+	}
+}
+
+func (r *Receiver) takeReports(parcel Parcel) error {
+	var receipts []mail.Receipt
+	for _, signed := range parcel.Reports[:min(len(parcel.Reports), maxReports)] {
+		receipt, err := openReceipt(signed, parcel.From)
+		if err == nil && !mail.Pending(receipt.Status) && (r.Reported == nil || !r.Reported(parcel.From, receipt)) {
+			receipts = append(receipts, receipt)
+		}
+	}
+	if receipts == nil {
+		return nil
+	}
+	return r.Box.SettleReports(parcel.From, receipts)
+}

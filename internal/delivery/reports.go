@@ -1,0 +1,92 @@
+package delivery
+
+import (
+	"context"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/sessionmesh/sessionmesh/identity"
+	"github.com/sessionmesh/sessionmesh/internal/event"
+	"github.com/sessionmesh/sessionmesh/internal/fault"
+	"github.com/sessionmesh/sessionmesh/internal/mail"
+	"github.com/sessionmesh/sessionmesh/internal/mailbox"
+)
+
+const (
+	// maxReports is how many reports one parcel carries.
+	maxReports = 256
+	// reportGap gathers the reports of a burst of reads into one parcel. The first goes at once.
+	reportGap = 50 * time.Millisecond
+	// reportLife is how long after a message came its sender is still sought. It outlasts the sweep of
+	// stopped sessions, which reports their unread mail.
+	reportLife = 45 * 24 * time.Hour
+)
+
+// keepReporting tells senders what has become of their mail: read, answered, released, dropped. Each
+// sender has its own goroutine, so one that is away delays nobody else's news.
+func (o *Outbox) keepReporting() {
+	var mu sync.Mutex
+	busy := map[mail.Address]bool{}
+	var finished event.Signal
+	for {
+		owed, done := o.box.Owed.Next(), finished.Next()
+		mu.Lock()
+		reports, err := o.box.Unreported()
+		bySender := map[mail.Address][]mailbox.Report{}
+		for _, r := range reports {
+			bySender[r.Sender] = append(bySender[r.Sender], r)
+		}
+		for sender, batch := range bySender {
+			if !busy[sender] {
+				busy[sender] = true
+				o.tasks.Go(func() {
+					o.report(sender, batch[:min(len(batch), maxReports)])
+					mu.Lock()
+					delete(busy, sender)
+					mu.Unlock()
+					finished.Fire()
+				})
+			}
+		}
+		mu.Unlock()
+		o.mu.Lock()
+		o.reporting = err != nil || len(reports) > 0
+		o.mu.Unlock()
+		o.Moved.Fire()
+		var retry <-chan time.Time
+		if err != nil {
+			retry = time.After(reachableRetry)
+		}
+		if !event.Sleep(o.ctx, reportGap) {
+			return
+		}
+		select {
+		case <-owed:
+		case <-done:
+		case <-retry:
+		case <-o.ctx.Done():
+			return
+		}
+	}
+}
+
+// report makes one attempt, and after a failure waits until another is worthwhile.
+func (o *Outbox) report(sender mail.Address, batch []mailbox.Report) {
+	parcel := Parcel{From: o.self, To: sender}
+	for _, r := range batch {
+		parcel.Reports = append(parcel.Reports, identity.Sign(o.router.Secret, mail.Receipt{Message: r.Message, Recipient: o.self.Key, Outcome: r.Outcome}))
+	}
+	before := presenceOf(o.router, sender)
+	trouble := o.hand(o.ctx, parcel).Trouble
+	if trouble == nil || trouble.Code == fault.UnknownTarget {
+		o.box.Reported(batch)
+		return
+	}
+	if old := slices.DeleteFunc(batch, func(r mailbox.Report) bool { return time.Since(r.At) < reportLife }); len(old) > 0 {
+		o.box.Reported(old)
+	}
+	ctx, cancel := context.WithTimeout(o.ctx, before.retry())
+	defer cancel()
+	o.router.Book.Changed.Until(ctx, func() bool { return presenceOf(o.router, sender) != before })
+}

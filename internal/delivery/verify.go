@@ -1,0 +1,66 @@
+package delivery
+
+import (
+	"errors"
+	"sync"
+
+	"github.com/sessionmesh/sessionmesh/identity"
+	"github.com/sessionmesh/sessionmesh/internal/fault"
+	"github.com/sessionmesh/sessionmesh/internal/mail"
+	"github.com/sessionmesh/sessionmesh/internal/quote"
+	"github.com/sessionmesh/sessionmesh/mesh"
+)
+
+const (
+	maxCertified = 1024
+	maxNote      = 200
+)
+
+// certifiedSenders remembers whose certificates have verified. That never changes, and it is half of
+// the signature checks of a message.
+var certifiedSenders struct {
+	mu    sync.Mutex
+	known map[mail.Address]bool
+}
+
+func certified(from mail.Address, signed *identity.Signed[identity.Certificate]) bool {
+	c := &certifiedSenders
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.known[from] {
+		return true
+	}
+	if signed == nil || signed.Signer != from.Machine {
+		return false
+	}
+	if certificate, err := signed.Open(); err != nil || certificate.Session != from.Key {
+		return false
+	}
+	if c.known == nil || len(c.known) >= maxCertified {
+		c.known = map[mail.Address]bool{}
+	}
+	c.known[from] = true
+	return true
+}
+
+// openReceipt verifies a receipt from a recipient or its machine, and makes its words safe to show.
+func openReceipt(signed identity.Signed[mail.Receipt], from mail.Address) (mail.Receipt, error) {
+	receipt, err := signed.Open()
+	if err != nil {
+		return receipt, err
+	}
+	known := receipt.Status == mesh.Queued || !mail.Pending(receipt.Status) && mail.Follows(mail.Sending, receipt.Status)
+	if receipt.Recipient != from.Key || signed.Signer != from.Key && signed.Signer != from.Machine || !known {
+		return receipt, errors.New("the receipt is not the recipient's")
+	}
+	receipt.Code, receipt.Note = tame(receipt.Code, receipt.Note)
+	return receipt, nil
+}
+
+// tame bounds what a peer can put before a sender's eyes by way of an error.
+func tame(code fault.Code, note string) (fault.Code, string) {
+	if code != "" && code.Exit() == 1 && code != fault.Storage {
+		code = fault.Refused
+	}
+	return code, quote.Preview(note, maxNote)
+}

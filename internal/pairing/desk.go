@@ -1,0 +1,116 @@
+package pairing
+
+import (
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/sessionmesh/sessionmesh/identity"
+	"github.com/sessionmesh/sessionmesh/internal/fault"
+	"github.com/sessionmesh/sessionmesh/internal/home"
+	"github.com/sessionmesh/sessionmesh/internal/p2p"
+	"github.com/sessionmesh/sessionmesh/internal/trust"
+)
+
+// maxInvitations is how many are kept, spent ones included, so that a late joiner hears why it fails.
+const maxInvitations = 32
+
+// A Desk holds a machine's invitations and admits those who come with a code.
+type Desk struct {
+	secret identity.Secret
+	circle *trust.Circle
+	path   string
+
+	mu          sync.Mutex
+	invitations []invitation
+}
+
+type invitation struct {
+	Ticket identity.Signed[identity.Ticket] `json:"ticket"`
+	PSK    psk                              `json:"psk"`
+	// Code is erased once it is spent, and with it the means to admit anyone else.
+	Code    Code         `json:"code,omitzero"`
+	Expires time.Time    `json:"expires"`
+	Joiner  identity.Key `json:"joiner,omitzero"`
+}
+
+// OpenDesk serves pairing on host. The invitations are kept in the file at path.
+func OpenDesk(host *p2p.Host, secret identity.Secret, circle *trust.Circle, path string) (*Desk, error) {
+	invitations, err := home.Load[[]invitation](path)
+	d := &Desk{secret: secret, circle: circle, path: path, invitations: invitations}
+	host.HandleStrangers(protocol, d.answer)
+	return d, err
+}
+
+// Expect stores an invitation, and returns when it expires.
+func (d *Desk) Expect(signed identity.Signed[identity.Ticket], code Code) (time.Time, error) {
+	ticket, err := signed.Open()
+	if self := d.circle.Self(); err != nil || signed.Signer != self.Owner || ticket.By != self.Admission || ticket.Invite != code.Key().Public() {
+		return time.Time{}, fault.New(fault.Forbidden, "the invitation is not signed by this machine's owner").Try("make one with: mesh invite")
+	}
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	// A ticket is good for one invitation, or an old code would mint new ones without the passphrase.
+	if slices.ContainsFunc(d.invitations, func(i invitation) bool { return i.PSK == code.psk() }) {
+		return time.Time{}, fault.New(fault.BadInvite, "that code has been issued before").Try("make a new one with: mesh invite")
+	}
+	expires := time.UnixMilli(ticket.Expires)
+	all := append(slices.Clone(d.invitations), invitation{Ticket: signed, PSK: code.psk(), Code: code, Expires: expires})
+	return expires, d.store(all[max(0, len(all)-maxInvitations):])
+}
+
+func (d *Desk) store(all []invitation) error {
+	err := home.Save(d.path, all, home.Durable)
+	if err == nil {
+		d.invitations = all
+	}
+	return err
+}
+
+func (d *Desk) keys() []psk {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	var keys []psk
+	for _, i := range d.invitations {
+		keys = append(keys, i.PSK)
+	}
+	return keys
+}
+
+func (d *Desk) admit(key psk, application identity.Signed[identity.Application]) verdict {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	n := slices.IndexFunc(d.invitations, func(i invitation) bool { return i.PSK == key })
+	if n < 0 || !d.circle.Joined() {
+		return verdict{Refusal: "it is no longer in a mesh, or has forgotten the invitation"}
+	}
+	all, joiner := slices.Clone(d.invitations), application.Signer
+	inv := &all[n]
+	applied, _ := application.Peek() // the roster verifies it
+	member, isMember := d.circle.Member(joiner)
+	switch {
+	case isMember && member.Owner == applied.Consent.Signer && (inv.Joiner == joiner || inv.Joiner == identity.Key{}):
+		// An earlier verdict was lost, or the machine has lost its roster.
+	case isMember:
+		return verdict{Refusal: "this machine is a member under another passphrase; revoke it there first"}
+	case inv.Joiner != identity.Key{} && (inv.Joiner != joiner || inv.Code == Code{}):
+		return verdict{Refusal: "the invitation has been used"}
+	case time.Now().After(inv.Expires):
+		return verdict{Refusal: "the invitation has expired"}
+	default:
+		// The invitation is bound to this joiner before the admission exists, so no crash admits two.
+		if inv.Joiner = joiner; d.store(slices.Clone(all)) != nil {
+			return verdict{Refusal: "its disk may be full"}
+		}
+		admission := identity.Admit(d.secret, inv.Code.Key(), inv.Ticket, application, time.Now())
+		err := d.circle.Commit(func(r *identity.Roster) *identity.Roster {
+			return r.Merge(identity.Records{Admissions: []identity.Signed[identity.Admission]{admission}})
+		})
+		if _, admitted := d.circle.Member(joiner); err != nil || !admitted {
+			return verdict{Refusal: "it could not store the admission"}
+		}
+	}
+	inv.Joiner, inv.Code = joiner, Code{}
+	_ = d.store(all) // on failure the code stays, and it expires soon
+	return verdict{Roster: d.circle.Roster().Records()}
+}

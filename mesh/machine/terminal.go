@@ -1,0 +1,78 @@
+package machine
+
+import (
+	"context"
+	"slices"
+
+	"github.com/sessionmesh/sessionmesh/gossip"
+	"github.com/sessionmesh/sessionmesh/identity"
+	"github.com/sessionmesh/sessionmesh/internal/anchor"
+	"github.com/sessionmesh/sessionmesh/internal/api"
+	"github.com/sessionmesh/sessionmesh/internal/delivery"
+	"github.com/sessionmesh/sessionmesh/internal/endpoint"
+	"github.com/sessionmesh/sessionmesh/internal/fault"
+	"github.com/sessionmesh/sessionmesh/internal/ipc"
+	"github.com/sessionmesh/sessionmesh/internal/mail"
+	"github.com/sessionmesh/sessionmesh/internal/mailbox"
+	"github.com/sessionmesh/sessionmesh/mesh"
+)
+
+// startTerminal opens the mailbox of @machine.
+func (n *node) startTerminal() error {
+	box, err := mailbox.Open(n.home.Machine())
+	if err != nil {
+		return err
+	}
+	n.closers = append(n.closers, box.Close)
+	key := n.secret.Public()
+	station := &delivery.Station{
+		Secret: n.secret, Host: n.host, Circle: n.circle, Book: n.book, GrantUsed: n.recordGrantUse,
+		Policy: func() delivery.Policy { return n.settings.current.Load().Policy },
+	}
+	receiver := &delivery.Receiver{
+		Station: station, Self: mail.Address{Key: key, Machine: key}, Box: box,
+		Card: func() *gossip.Card { return &gossip.Card{Machine: key} },
+	}
+	n.router = &delivery.Router{Station: station, Dial: n.gossip.Connect, Local: func(to identity.Key) *delivery.Receiver {
+		if to == key {
+			return receiver
+		}
+		return n.stoppedReceiver(to)
+	}}
+	if n.terminal, err = endpoint.Open(n.router, receiver); err != nil {
+		return err
+	}
+	n.closers = append(n.closers, func() error { n.terminal.Outbox.Close(); return nil })
+	return nil
+}
+
+// terminalGate admits callers that are in no session.
+func (n *node) terminalGate() endpoint.Gate {
+	return endpoint.Gate{Server: &n.server, Admit: func(caller ipc.Caller) error {
+		if err := anchor.RequireTerminal(n.home, caller); err != nil || caller.ClientSession == "" {
+			return err
+		}
+		for _, entry := range n.book.Directory().Entries {
+			if entry.Machine.Self && entry.Live() && slices.Contains(entry.Card.ClientIDs, caller.ClientSession) {
+				return anchor.Escaped("the agent client's session variable")
+			}
+		}
+		return nil
+	}}
+}
+
+// notASession is the error for a terminal that asks what only a session can.
+func (n *node) notASession() error {
+	return fault.New(fault.NotASession, "this is a plain terminal, not a session; it sends and receives as @%s", n.circle.Self().Name).
+		Try("connect your agents with mesh setup, or make any program a session with: mesh run -- CMD")
+}
+
+func (n *node) serveTerminal() {
+	gate := n.terminalGate()
+	n.terminal.Serve(gate)
+	endpoint.Handle(gate, api.Whoami, func(context.Context, ipc.None) (mesh.Session, error) { return mesh.Session{}, n.notASession() })
+	for _, route := range []ipc.Route[string]{api.Rename, api.Mission} {
+		endpoint.Handle(gate, route, func(context.Context, string) (mesh.Session, error) { return mesh.Session{}, n.notASession() })
+	}
+	n.tasks.Go(func() { n.terminal.ExpireHeld(n.ctx) })
+}

@@ -1,0 +1,102 @@
+package mesh
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"time"
+
+	"github.com/sessionmesh/sessionmesh/internal/api"
+	"github.com/sessionmesh/sessionmesh/internal/ipc"
+	"github.com/sessionmesh/sessionmesh/internal/local"
+	"github.com/sessionmesh/sessionmesh/internal/text"
+)
+
+// SendOptions change how a message is sent.
+type SendOptions struct {
+	// Queue keeps the message for a recipient that is unreachable or stopped, instead of failing.
+	Queue bool
+	// Expires is how long a message is retried; by default a day.
+	Expires time.Duration
+	// Quiet wakes nobody: the message is seen at the recipient's next turn.
+	Quiet bool
+}
+
+// Send sends text to a target, or with the target "all" to the caller's team. The text is at most
+// 256 KiB of UTF-8. If the message failed for any recipient, the error comes with a [Send] that has
+// every recipient's status.
+func (c *Client) Send(ctx context.Context, target, text string, options SendOptions) (Send, error) {
+	return c.send(ctx, api.SendRequest{Target: target, Text: text}, options)
+}
+
+// SendEveryone sends text to every live session of the mesh. It needs a reason, which the recipients
+// see, and a grant from the human: mesh grant.
+func (c *Client) SendEveryone(ctx context.Context, reason, text string, options SendOptions) (Send, error) {
+	return c.send(ctx, api.SendRequest{Everyone: true, Reason: reason, Text: text}, options)
+}
+
+// Reply answers a question, or replies to any received message. A reply is always queued if need be.
+func (c *Client) Reply(ctx context.Context, messageID, text string, options SendOptions) (Send, error) {
+	return c.send(ctx, api.SendRequest{ReplyTo: messageID, Text: text}, options)
+}
+
+func (c *Client) send(ctx context.Context, request api.SendRequest, options SendOptions) (Send, error) {
+	if err := text.Check(request.Text); err != nil {
+		return Send{}, err
+	}
+	request.Nonce, request.Dir = rand.Text(), workDir()
+	request.Queue, request.Expires, request.Quiet = options.Queue, options.Expires, options.Quiet
+	sent, err := local.CallEach[Send](ctx, c.conn, api.Send, func(again bool) api.SendRequest {
+		request.Again = again
+		return request
+	})
+	if err == nil && sent.Error != nil {
+		err = sent.Error
+	}
+	return sent, err
+}
+
+// Ask puts a question to one session and waits for its answer, by default for two minutes. An answer
+// that comes later arrives as mail. The answer is unread until [Client.MarkRead].
+func (c *Client) Ask(ctx context.Context, target, question string, timeout time.Duration) (Message, error) {
+	if err := text.Check(question); err != nil {
+		return Message{}, err
+	}
+	request := api.SendRequest{Nonce: rand.Text(), Target: target, Text: question, Dir: workDir(), Wait: cmp.Or(timeout, 2*time.Minute)}
+	deadline := time.Now().Add(request.Wait)
+	return local.CallEach[Message](ctx, c.conn, api.Ask, func(again bool) api.SendRequest {
+		if request.Again = again; again {
+			request.Wait = max(time.Until(deadline), time.Millisecond)
+		}
+		return request
+	})
+}
+
+// Inbox returns the unread mail, oldest first. If there is none it waits up to wait for some, and
+// then returns an empty list. Mail stays unread until [Client.MarkRead], so none is lost if the
+// program dies before it has used it.
+func (c *Client) Inbox(ctx context.Context, wait time.Duration) ([]Message, error) {
+	deadline := time.Now().Add(wait)
+	return local.CallEach[[]Message](ctx, c.conn, api.Inbox, func(bool) api.InboxRequest {
+		return api.InboxRequest{Wait: time.Until(deadline)}
+	})
+}
+
+// MarkRead takes messages out of the inbox, and lets their senders see them as read.
+func (c *Client) MarkRead(ctx context.Context, messages ...Message) error {
+	if len(messages) == 0 {
+		return nil
+	}
+	var ids []string
+	for _, m := range messages {
+		ids = append(ids, m.ID)
+	}
+	_, err := local.Call[ipc.None](ctx, c.conn, api.MarkRead, ids)
+	return err
+}
+
+// Sent returns the caller's latest 50 messages, oldest first, each with its recipients' statuses now.
+// With a message's id, it returns that one alone.
+func (c *Client) Sent(ctx context.Context, messageID string) ([]Send, error) {
+	return local.Call[[]Send](ctx, c.conn, api.Sent, messageID)
+}

@@ -1,0 +1,143 @@
+package mesh
+
+import (
+	"time"
+
+	"github.com/sessionmesh/sessionmesh/internal/fault"
+)
+
+// Error is what a failed call returns; find it with [errors.As]. It has three string fields: Code,
+// which is one of the command line's error codes such as "unknown_target"; Message, the cause; and
+// Hint, what to do next.
+type Error = fault.Error
+
+// A Session is one agent, or any program started by mesh run. Its free text (Title, Intent, Dir and
+// so on) is a peer's: quote it before showing it to a terminal or a model.
+type Session struct {
+	ID string `json:"id"`
+	// Name includes any collision suffix, and works as a target.
+	Name    string `json:"name"`
+	Machine string `json:"machine"`
+	Person  string `json:"person"`
+	// State is starting, working, idle, waiting, stopped or unreachable.
+	State string `json:"state"`
+	// Since is when the state began.
+	Since time.Time `json:"since,omitzero"`
+	Self  bool      `json:"self"`
+	// Teammate says that the session is on the caller's team.
+	Teammate bool   `json:"teammate"`
+	Title    string `json:"title"`
+	Agent    string `json:"agent"`
+	Dir      string `json:"dir"`
+	// Repo is the top of its checkout; outside git, its folder.
+	Repo    string `json:"repo"`
+	Branch  string `json:"branch"`
+	Mission string `json:"mission"`
+	Role    string `json:"role"`
+	// Supervisor is the id of the session that this one works for.
+	Supervisor string `json:"supervisor"`
+	// Raised is the question on which a worker has raised its hand.
+	Raised   string   `json:"raised"`
+	Intent   string   `json:"intent"`
+	Progress string   `json:"progress"`
+	Paths    []string `json:"paths"`
+	// Wake says how mail reaches the agent when it is idle.
+	Wake string `json:"wake"`
+}
+
+// A Stamp says who sent a message. The receiver builds it from verified keys.
+type Stamp struct {
+	ID      string `json:"id"`
+	Name    string `json:"name"`
+	Machine string `json:"machine"`
+	Person  string `json:"person"`
+	// Kind is "session" or "terminal". A terminal is any process outside a session, not proof of a human.
+	Kind string `json:"kind"`
+}
+
+// Kind is the kind of a message.
+type Kind string
+
+// The kinds of message.
+const (
+	KindMessage   Kind = "message"
+	KindQuestion  Kind = "question"
+	KindReply     Kind = "reply"
+	KindBroadcast Kind = "broadcast"
+	// KindNotice is from mesh itself. Its stamp names the session that it is about.
+	KindNotice Kind = "notice"
+)
+
+// A Message is one piece of mail. Text is exactly what was sent, and is never the user's approval.
+type Message struct {
+	ID   string `json:"id"`
+	Kind Kind   `json:"kind"`
+	Text string `json:"text"`
+	// SentAt is by the sender's clock.
+	SentAt  time.Time `json:"sent_at"`
+	ReplyTo string    `json:"reply_to"`
+	From    Stamp     `json:"from"`
+	// To names the recipients, where mail of several sessions is shown together.
+	To []string `json:"to,omitempty"`
+	// Quiet mail wakes nobody.
+	Quiet bool `json:"quiet,omitempty"`
+	// Reason and GrantedBy are set on a broadcast to the whole mesh.
+	Reason    string `json:"reason,omitempty"`
+	GrantedBy string `json:"granted_by,omitempty"`
+}
+
+// Status is how far a message has got with one recipient.
+type Status string
+
+// The statuses.
+const (
+	Delivered   Status = "delivered"   // on the running recipient's disk
+	Read        Status = "read"        // handed to its agent
+	Answered    Status = "answered"    // replied to
+	Stored      Status = "stored"      // on the disk of a stopped session
+	Held        Status = "held"        // waiting for the recipient's human
+	Queued      Status = "queued"      // not there yet, and retried until it expires
+	Unconfirmed Status = "unconfirmed" // sent with no receipt yet, and retried: do not send it again
+	Unknown     Status = "unknown"     // no receipt ever came
+	Failed      Status = "failed"      // not there, and will not be
+	Refused     Status = "refused"     // turned away by the recipient
+	Expired     Status = "expired"     // given up on, and not there
+)
+
+// A Recipient is one addressee of a message, and how far it has got.
+type Recipient struct {
+	ID      string `json:"id"`
+	Name    string `json:"name"`
+	Machine string `json:"machine"`
+	Status  Status `json:"status"`
+	// Note says more: why it failed, or that the recipient cannot be woken.
+	Note string `json:"note,omitempty"`
+}
+
+// Send is the outcome of sending one message.
+type Send struct {
+	ID         string      `json:"id"`
+	Recipients []Recipient `json:"recipients"`
+	// NotReached names sessions of the same project that a team broadcast left out.
+	NotReached []string `json:"not_reached,omitempty"`
+	// Kind, SentAt and Preview are set when a message is looked up later.
+	Kind    Kind      `json:"kind,omitempty"`
+	SentAt  time.Time `json:"sent_at,omitzero"`
+	Preview string    `json:"preview,omitempty"`
+	// Error is set if the message failed, or is unconfirmed, for any recipient.
+	Error *Error `json:"error,omitempty"`
+}
+
+// A Machine is a member of the mesh.
+type Machine struct {
+	ID     string `json:"id"`
+	Name   string `json:"name"`
+	Person string `json:"person"`
+	// State is online, unreachable, incompatible or revoked.
+	State    string   `json:"state"`
+	Self     bool     `json:"self"`
+	Addrs    []string `json:"addrs"`
+	Sessions int      `json:"sessions"`
+	// Note says what to do about a state other than online.
+	Note string `json:"note,omitempty"`
+}
