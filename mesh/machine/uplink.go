@@ -121,21 +121,25 @@ func (n *node) publish(request uplink.PublishRequest) error {
 	if s == nil || !s.live() {
 		return ended()
 	}
-	if err := n.gossip.List(request.Card, time.Time{}); err != nil {
+	card, err := request.Card.Open()
+	if err != nil {
 		return err
 	}
-	old := s.card
-	s.card, _ = request.Card.Peek()
-	s.record.Card, s.dirty = request.Card, true
-	n.noteMission(old.Mission, s)
-	if !slices.Equal(old.ClientIDs, s.card.ClientIDs) {
-		if err := n.saveAnchor(s.record.Anchor); err != nil {
+	old, next := s.card, session{folder: s.folder, record: s.record, dirty: true}
+	next.record.Card = request.Card
+	// A node that starts has only its addresses to add, and those mean nothing after a crash.
+	if request.Firm && len(old.Addrs) > 0 {
+		if err := next.save(); err != nil {
 			return err
 		}
 	}
-	// A node that starts has only its addresses to add, and those mean nothing after a crash.
-	if request.Firm && len(old.Addrs) > 0 {
-		return s.save()
+	if err := n.gossip.List(request.Card, time.Time{}); err != nil {
+		return err
+	}
+	s.card, s.record, s.dirty = card, next.record, next.dirty
+	n.noteMission(old.Mission, s)
+	if !slices.Equal(old.ClientIDs, s.card.ClientIDs) {
+		return n.saveAnchor(s.record.Anchor)
 	}
 	return nil
 }

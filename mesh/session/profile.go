@@ -53,9 +53,14 @@ func (n *node) edit(change func(*gossip.Card)) error {
 }
 
 // editFirmly is like edit, but returns only when the card is on disk and this machine's other
-// sessions know it.
+// sessions know it. If that fails, the change is taken back, unless another has come on top of it.
 func (n *node) editFirmly(ctx context.Context, change func(*gossip.Card)) error {
-	if err := n.edit(change); err != nil {
+	var before, after gossip.Card
+	if err := n.edit(func(card *gossip.Card) {
+		before = *card
+		change(card)
+		after = *card
+	}); err != nil {
 		return err
 	}
 	err := n.publish(ctx, true)
@@ -63,6 +68,13 @@ func (n *node) editFirmly(ctx context.Context, change func(*gossip.Card)) error 
 		if err = launch.Machine(ctx, n.home, n.config.Binary); err == nil {
 			err = n.publish(ctx, true)
 		}
+	}
+	if err != nil && ctx.Err() == nil {
+		_ = n.edit(func(card *gossip.Card) { // it fitted before
+			if reflect.DeepEqual(*card, after) {
+				*card = before
+			}
+		})
 	}
 	return err
 }
