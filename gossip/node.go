@@ -159,13 +159,24 @@ func (n *Node) keepSaving(ctx context.Context) {
 	var saved, announced uint64
 	for n.book.Changed.Until(ctx, func() bool { return n.book.Version() != saved }) {
 		saved = n.book.Version()
+		addrs := n.knownAddrs()
 		n.save()
 		if number := n.lists.get(n.host.Key()).number; number != announced {
 			announced = number
-			n.liveness.announce()
+			n.tasks.Go(n.liveness.announce)
 		}
-		event.Sleep(ctx, saveEvery)
+		// A new address does not wait: after a crash it may be the only way back to that machine.
+		pause, cancel := context.WithTimeout(ctx, saveEvery)
+		n.book.Changed.Until(pause, func() bool { return !slices.Equal(addrs, n.knownAddrs()) })
+		cancel()
 	}
+}
+
+func (n *Node) knownAddrs() (addrs []netip.AddrPort) {
+	for _, m := range n.circle.Others() {
+		addrs = append(addrs, n.book.page(m.Machine).Addrs...)
+	}
+	return addrs
 }
 
 func (n *Node) save() {

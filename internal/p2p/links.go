@@ -75,7 +75,9 @@ func (h *Host) dialAndGreet(key identity.Key, addrs []netip.AddrPort) error {
 	if err != nil {
 		return err
 	}
-	if err = h.sayHello(conn); err != nil {
+	// A connection that the peer opened may be in the middle of pairing, and is not ours to close.
+	err = h.sayHello(conn)
+	if err != nil && (!errors.Is(err, ErrStranger) || conn.Stat().Direction == network.DirOutbound) {
 		conn.Close()
 	}
 	return err
