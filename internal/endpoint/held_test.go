@@ -1,0 +1,36 @@
+package endpoint
+
+import (
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/sessionmesh/sessionmesh/identity"
+	"github.com/sessionmesh/sessionmesh/internal/home"
+	"github.com/sessionmesh/sessionmesh/internal/mail"
+	"github.com/sessionmesh/sessionmesh/internal/mailbox"
+	mt "github.com/sessionmesh/sessionmesh/internal/meshtest"
+	"github.com/sessionmesh/sessionmesh/mesh"
+)
+
+func TestHeldMailExpiresAfterADayAndItsSenderIsTold(t *testing.T) {
+	sender, recipient := mailbox.Visit(home.Folder(t.TempDir())), mailbox.Visit(home.Folder(t.TempDir()))
+	to, now, held := mail.Address{Key: identity.Key{1}}, time.Now(), mail.Outcome{Status: mesh.Held}
+	mt.Must(t, sender.Post(mailbox.Outgoing{ID: "m1", Text: "hello", Recipients: []mailbox.Recipient{{Party: mailbox.Party{Address: to}}}}, nil))
+	mt.Must(t, sender.Settle("m1", to.Key, held))
+	_, err := recipient.Receive(mailbox.Received{Message: mesh.Message{ID: "m1"}, At: now}, func(mailbox.Facts) mail.Outcome { return held })
+	mt.Must(t, err)
+	for after, want := range []int{1, 0} {
+		if left, err := DropOverdue(recipient, now.Add(24*time.Hour+time.Duration(after-1)*time.Second)); err != nil || left != want {
+			t.Fatalf("%d are left, want %d: %v", left, want, err)
+		}
+	}
+	reports, err := recipient.Unreported()
+	mt.Must(t, err)
+	mt.Must(t, sender.SettleReports(to, []mail.Receipt{{Message: reports[0].Message, Outcome: reports[0].Outcome}}))
+	notices, _ := sender.Unread(10)
+	shown, _ := recipient.Unread(10)
+	if len(notices) != 1 || !strings.Contains(notices[0].Text, "expired while held") || len(shown) > 0 {
+		t.Errorf("the sender has %+v, and the recipient %+v", notices, shown)
+	}
+}

@@ -1,0 +1,126 @@
+package pairing
+
+import (
+	"errors"
+	"path/filepath"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/sessionmesh/sessionmesh/identity"
+	"github.com/sessionmesh/sessionmesh/internal/fault"
+	"github.com/sessionmesh/sessionmesh/internal/lan"
+	mt "github.com/sessionmesh/sessionmesh/internal/meshtest"
+	"github.com/sessionmesh/sessionmesh/internal/p2p"
+	"github.com/sessionmesh/sessionmesh/internal/trusttest"
+)
+
+type party struct {
+	*trusttest.Machine
+	t    testing.TB
+	host *p2p.Host
+	desk *Desk
+}
+
+func newParty(t testing.TB, name string) party {
+	p := party{Machine: trusttest.Found(name), t: t}
+	circle := p.Circle()
+	var err error
+	p.host, err = p2p.New(p2p.Config{Secret: p.Secret, Circle: circle})
+	mt.Must(t, err)
+	t.Cleanup(func() { p.host.Close() })
+	mt.Must(t, p.host.Listen(lan.Scope{}, 0))
+	p.desk, err = OpenDesk(p.host, p.Secret, circle, filepath.Join(t.TempDir(), "invitations"))
+	mt.Must(t, err)
+	return p
+}
+
+func (p party) invite(life time.Duration) Code {
+	code := NewCode()
+	ticket := identity.Ticket{By: p.Admission.Hash(), Invite: code.Key().Public(), Expires: time.Now().Add(life).UnixMilli()}
+	_, err := p.desk.Expect(identity.Sign(p.Owner, ticket), code)
+	mt.Must(p.t, err)
+	return code
+}
+
+func (p party) apply(code Code) identity.Signed[identity.Application] {
+	return identity.Apply(p.Secret, p.Name, identity.Sign(p.Owner, identity.Consent{Machine: p.Key(), Invite: code.Key().Public()}))
+}
+
+func (p party) join(inviter party, code Code) error {
+	_, _, err := Join(p.t.Context(), p.host, inviter.host.Addrs()[0], code, p.apply(code))
+	return err
+}
+
+func (p party) members() int { return len(p.desk.circle.Others()) }
+
+func TestAnInvitationAdmitsOneMachineInTime(t *testing.T) {
+	ana, ben, cy := newParty(t, "ana"), newParty(t, "ben"), newParty(t, "cy")
+	expired, code := ana.invite(-time.Second), ana.invite(Life)
+	refused := func(err error, cause string) {
+		t.Helper()
+		if !fault.Is(err, fault.BadInvite) || !strings.Contains(err.Error(), cause) {
+			t.Errorf("got %v, want %s", err, cause)
+		}
+	}
+	refused(ben.join(ana, expired), "expired")
+	mt.Must(t, ben.join(ana, code))
+	mt.Must(t, ben.join(ana, code)) // its verdict may have been lost
+	refused(cy.join(ana, code), "has been used")
+	ana.desk.circle.Learn(identity.Records{Revocations: []identity.Signed[identity.Revocation]{
+		identity.Sign(ana.Owner, ana.desk.circle.Roster().Revoke(ana.desk.circle.Self(), ana.desk.circle.Others()[0], nil, time.Now())),
+	}})
+	refused(ben.join(ana, code), "has been used")
+	if n := ana.members(); n != 0 {
+		t.Errorf("ana has %d members", n)
+	}
+}
+
+// A machine in the middle has the joiner's handshake but its own key, and must not spend the code.
+func TestARelayedHandshakeFailsAndSpendsNothing(t *testing.T) {
+	ana, ben, eve := newParty(t, "ana"), newParty(t, "ben"), newParty(t, "eve")
+	code := ana.invite(Life)
+	stream, err := eve.host.OpenStranger(t.Context(), ana.Key(), ana.host.Addrs()[0], protocol)
+	mt.Must(t, err)
+	if _, err := redeem(stream, code, ben.Key(), ana.Key(), ben.apply(code)); !errors.Is(err, ErrUnknownCode) {
+		t.Errorf("the relayed handshake gives %v", err)
+	}
+	mt.Must(t, ben.join(ana, code))
+}
+
+func TestEveryOneCharacterSlipIsCaught(t *testing.T) {
+	code := Code{1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15, 16}
+	text := code.String()
+	for i := range text {
+		for _, r := range alphabet {
+			slip := text[:i] + string(r) + text[i+1:]
+			if got, err := ParseCode(slip); (err == nil) != (slip == text) || err == nil && got != code {
+				t.Fatalf("%s reads as %v, %v", slip, got, err)
+			}
+		}
+	}
+}
+
+// Without the code, no first frame admits anyone; with it, no application but a valid one does.
+func FuzzPairing(f *testing.F) {
+	ana, eve := newParty(f, "ana"), newParty(f, "eve")
+	code := ana.invite(time.Hour)
+	state, _ := handshake(NewCode().psk(), eve.Key(), ana.Key(), true)
+	first, _, _, _ := state.WriteMessage(nil, nil)
+	refusal, _ := p2p.Encode(verdict{Refusal: "no", Roster: trusttest.Records(ana.Machine)})
+	for _, seed := range [][]byte{first, {}, eve.apply(NewCode()).Body, refusal} {
+		f.Add(seed)
+	}
+	f.Fuzz(func(t *testing.T, data []byte) {
+		_, _ = p2p.Decode[verdict](data)
+		stream, err := eve.host.OpenStranger(t.Context(), ana.Key(), ana.host.Addrs()[0], protocol)
+		mt.Must(t, err)
+		defer stream.Close()
+		_ = p2p.Write(stream, data, mt.Patience)
+		second, _ := p2p.Read[[]byte](stream, maxFrame, mt.Patience)
+		v := ana.desk.admit(code.psk(), trusttest.SignBytes[identity.Application](eve.Secret, data))
+		if len(second) > 0 || v.Refusal == "" || ana.members() > 0 {
+			t.Errorf("eve got %x and %+v", second, v)
+		}
+	})
+}
