@@ -73,13 +73,15 @@ func (a *app) root() *cobra.Command {
 		a.runCommand(), a.whoamiCommand(), a.listCommand(), a.renameCommand(), a.missionCommand())
 	group("Messages",
 		a.sendCommand(), a.askCommand(), a.replyCommand(), a.inboxCommand(), a.sentCommand())
+	group("Workers",
+		a.spawnCommand(), a.workersCommand(), a.raiseCommand(), a.stopCommand(), a.attachCommand(), a.allowCommand(), a.disallowCommand())
 	group("Machines",
 		a.initCommand(), a.inviteCommand(), a.joinCommand(), a.machinesCommand(), a.revokeCommand(), a.leaveCommand())
 	group("Controls",
 		a.grantCommand(), a.inboundCommand(), a.heldCommand(), a.auditCommand(), a.passphraseCommand())
 	group("This machine",
 		a.demoCommand(), a.upCommand(), a.downCommand(), a.versionCommand())
-	root.AddCommand(a.nodeCommand())
+	root.AddCommand(holderCommand(), a.nodeCommand())
 	return root
 }
 

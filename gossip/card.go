@@ -60,6 +60,7 @@ type Card struct {
 	// Supervisor is a session id.
 	Supervisor string `json:"supervisor,omitempty"`
 	Raised     string `json:"raised,omitempty"`
+	Duty       Duty   `json:"duty,omitzero"`
 
 	Intent   string `json:"intent,omitempty"`
 	Progress string `json:"progress,omitempty"`

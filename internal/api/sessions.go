@@ -39,4 +39,5 @@ type Registration struct {
 	Wake       string   `json:"wake,omitempty"`
 	Dir        string   `json:"dir,omitempty"`
 	ClientIDs  []string `json:"client_ids,omitempty"`
+	Spawned    *Spawned `json:"-"` // as Supervisor
 }

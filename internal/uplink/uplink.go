@@ -7,6 +7,7 @@ import (
 
 	"github.com/sessionmesh/sessionmesh/gossip"
 	"github.com/sessionmesh/sessionmesh/identity"
+	"github.com/sessionmesh/sessionmesh/internal/api"
 	"github.com/sessionmesh/sessionmesh/internal/delivery"
 	"github.com/sessionmesh/sessionmesh/internal/home"
 	"github.com/sessionmesh/sessionmesh/internal/ipc"
@@ -33,6 +34,8 @@ type Record struct {
 	Card        identity.Signed[gossip.Card]          `json:"card"`
 	Anchor      proc.ID                               `json:"anchor"`
 	Shared      bool                                  `json:"shared,omitempty"`
+	// Spawned is set for a session that mesh spawn started.
+	Spawned *api.Spawned `json:"spawned,omitempty"`
 	// Stopped is zero while the session is live.
 	Stopped time.Time `json:"stopped,omitzero"`
 	// Busy says that a stopped session's mailbox may have something to send or to expire, so that the

@@ -98,6 +98,7 @@ func (n *node) stopSession(s *session, l *life) {
 // noteStopped records that a session has stopped. The caller holds the registry's mu.
 func (n *node) noteStopped(s *session) {
 	s.record.Stopped, s.record.Busy = time.Now(), true
+	n.signEnding(s)
 	if err := s.save(); err != nil {
 		slog.Error("a session's end is not stored", "session", s.id, "err", err)
 	}

@@ -75,6 +75,7 @@ type node struct {
 	sessions   registry
 	watchers   watchers
 	challenges challenges
+	spawner    spawner
 	// closers undo start, last first.
 	closers []func() error
 }
@@ -199,6 +200,7 @@ func (n *node) startFeatures() {
 	n.serveUplink()
 	n.serveMembership()
 	n.serveControls()
+	n.serveWorkers()
 	n.tasks.Go(func() { n.audit.Share(n.ctx, n.host) })
 	n.tasks.Go(n.keepSettings)
 }

@@ -28,7 +28,9 @@ func (n *node) serveSessions() {
 	})
 	ipc.Handle(&n.server, api.End, func(ctx context.Context, caller ipc.Caller, _ ipc.None) (ipc.None, error) {
 		id, err := anchor.SessionOf(n.home, caller)
-		n.end(ctx, id)
+		if !n.endsWithHolder(id) {
+			n.end(ctx, id)
+		}
 		return ipc.None{}, err
 	})
 }
@@ -143,7 +145,9 @@ func (n *node) enrol(r api.Registration, s *session, place gossip.Card) (*sessio
 	}
 	next := session{id: s.id, folder: s.folder, card: startingCard(s.card, r, place, fresh), record: uplink.Record{
 		Certificate: identity.Sign(n.secret, identity.Certificate{Session: secret.Public()}), Anchor: r.Anchor, Shared: r.Shared,
+		Spawned: cmp.Or(r.Spawned, s.record.Spawned),
 	}}
+	n.startDuty(&next)
 	if next.record.Card, err = uplink.SignCard(secret, next.card); err == nil && fresh {
 		err = createFolder(n.home, s.folder, secret)
 	}

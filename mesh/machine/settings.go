@@ -21,6 +21,7 @@ import (
 	"github.com/sessionmesh/sessionmesh/internal/lan"
 	"github.com/sessionmesh/sessionmesh/internal/rails"
 	"github.com/sessionmesh/sessionmesh/internal/uplink"
+	"github.com/sessionmesh/sessionmesh/internal/workers"
 )
 
 // settings is what follows from config.toml, the roster, the network and the human's controls.
@@ -45,6 +46,8 @@ type kept struct {
 	// Via are addresses that the user gave to join, and so may be dialled.
 	Via   []netip.AddrPort `json:"via,omitempty"`
 	Rules rails.Rules      `json:"rules,omitempty"`
+	// Allowed is where other machines may start workers.
+	Allowed []workers.Allowance `json:"allowed,omitempty"`
 }
 
 func (n *node) keptPath() string { return n.home.Machine().Path("settings.json") }

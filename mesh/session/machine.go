@@ -90,6 +90,9 @@ func (n *node) admit(caller ipc.Caller) error {
 	if err == nil && id != n.config.ID {
 		return fault.New(fault.Forbidden, "this process is not part of the session %s", n.config.ID).Try("call mesh from inside that session")
 	}
+	if err == nil {
+		n.noteAlive()
+	}
 	return err
 }
 

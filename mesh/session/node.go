@@ -138,6 +138,7 @@ func (n *node) startFeatures(ctx context.Context, gate endpoint.Gate) {
 	n.endpoint.Serve(gate)
 	n.serveProfile(gate)
 	n.serveMachine()
+	n.serveWorkers(ctx, gate)
 	n.tasks.Go(func() { n.endpoint.ExpireHeld(ctx) })
 }
 

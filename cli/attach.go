@@ -1,0 +1,51 @@
+package cli
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"os"
+
+	"github.com/spf13/cobra"
+
+	"github.com/sessionmesh/sessionmesh/internal/api"
+	"github.com/sessionmesh/sessionmesh/internal/fault"
+	"github.com/sessionmesh/sessionmesh/internal/local"
+	"github.com/sessionmesh/sessionmesh/internal/terminal"
+)
+
+func (a *app) attachCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:   "attach TARGET",
+		Short: "Open a worker's terminal",
+		Long: `Open a worker's terminal, to watch it or to answer a prompt. Ctrl-] leaves it running.
+For a worker on another machine, this prints what to run there.`,
+		Example: "  mesh attach api",
+		Args:    arity(1, 1),
+		RunE: a.action(func(ctx context.Context, args []string) error {
+			dir, _ := os.Getwd() // only breaks ties between names
+			at, err := local.CallMachine[api.Attachment](ctx, a.conn, api.Attach, api.TargetRequest{Target: args[0], Dir: dir})
+			if err != nil {
+				return err
+			}
+			term := terminal.Terminal(at.Terminal)
+			if term == "" || a.json {
+				return show(a, at, func(w io.Writer) {
+					fmt.Fprintf(w, "%s runs on %s. In a terminal there, run: %s\n", at.Name, at.Machine, at.Command)
+				})
+			}
+			if !isTerminal(os.Stdin) || !isTerminal(os.Stdout) {
+				return fault.New(fault.Usage, "attaching needs a terminal").Try("run it in one, or read the worker's log: %s", term.Log())
+			}
+			fmt.Fprintf(os.Stderr, "Attaching to %s. Ctrl-] detaches.\n", at.Name)
+			return term.Attach(ctx, os.Stdin, os.Stdout)
+		}),
+	}
+}
+
+// holderCommand is the process that mesh starts to hold a worker's terminal.
+func holderCommand() *cobra.Command {
+	return &cobra.Command{Use: terminal.HolderCommand + " FOLDER", Hidden: true, Args: arity(1, 1), RunE: plain(func(_ context.Context, args []string) error {
+		return terminal.Hold(args[0])
+	})}
+}

@@ -1,0 +1,160 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"io"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/sessionmesh/sessionmesh/internal/fault"
+	"github.com/sessionmesh/sessionmesh/internal/quote"
+	"github.com/sessionmesh/sessionmesh/mesh"
+)
+
+func (a *app) spawnCommand() *cobra.Command {
+	var o mesh.SpawnOptions
+	cmd := &cobra.Command{
+		Use:   "spawn REPO",
+		Short: "Start an agent as a worker, here or on another machine",
+		Long: `Start an agent in a terminal of its own. Started from a session, it is that session's worker and
+shares its mission. It can be sent mail at once.
+
+REPO is a folder; with --machine, the name of one that its owner has opened with mesh allow.`,
+		Example: `  mesh spawn . --name api --worktree --prompt "Add the /orders endpoint, with tests"
+  mesh spawn shop --machine ben --agent codex --prompt - < task.md`,
+		Args: arity(1, 1),
+		RunE: a.action(func(ctx context.Context, args []string) (err error) {
+			if o.Prompt, err = readText(o.Prompt); err != nil {
+				return err
+			}
+			done := waiting("starting the session")
+			s, err := a.client.Spawn(ctx, args[0], o)
+			if done(); err != nil {
+				return err
+			}
+			return show(a, s, func(w io.Writer) {
+				fmt.Fprintf(w, "Started %s on %s.\n", s.Name, s.Machine)
+				fields(w, []string{"id", s.ID}, []string{"agent", s.Agent}, []string{"dir", tilde(s.Dir)}, []string{"branch", s.Branch},
+					[]string{"mission", s.Mission}, []string{"terminal", "mesh attach " + s.Name})
+			})
+		}),
+	}
+	flags := cmd.Flags()
+	flags.StringVar(&o.Machine, "machine", "", "the `machine` to run on (default: this one)")
+	flags.StringVar(&o.Name, "name", "", "its `name` (default: an adjective and a noun)")
+	flags.StringVar(&o.Agent, "agent", "", "a `profile`: claude, codex, gemini, opencode, or one in config.toml (default: the caller's client, or claude)")
+	flags.StringVar(&o.Prompt, "prompt", "", "its first prompt: the `text`, or - for stdin")
+	flags.StringVar(&o.Mission, "mission", "", "its `mission` (default: the caller's, which is created if need be)")
+	flags.StringVar(&o.Role, "role", "", "its `role` in the mission")
+	flags.BoolVar(&o.Worktree, "worktree", false, "give it a git worktree and branch of its own")
+	flags.StringVar(&o.Base, "base", "", "the `ref` that the worktree starts from (default: the repository's HEAD)")
+	flags.BoolVar(&o.Independent, "independent", false, "start a session that is nobody's worker")
+	return cmd
+}
+
+func (a *app) workersCommand() *cobra.Command {
+	var wait time.Duration
+	cmd := &cobra.Command{
+		Use:   "workers",
+		Short: "Show this session's workers and what each needs",
+		Long: `Show this session's workers: state, checkout, progress, and what each is blocked on. A plain
+terminal sees what was spawned on this machine or from it.`,
+		Example: "  mesh workers\n  mesh workers --wait 30m",
+		Args:    arity(0, 0),
+		RunE: a.action(func(ctx context.Context, _ []string) error {
+			done := waiting("waiting up to %v for news of a worker", wait)
+			workers, err := a.client.Workers(ctx, wait)
+			if done(); err != nil {
+				return err
+			}
+			return show(a, workers, func(w io.Writer) { printWorkers(w, workers) })
+		}),
+	}
+	cmd.Flags().DurationVar(&wait, "wait", 0, "first wait this long for one to raise its hand, finish, stall or die")
+	return cmd
+}
+
+func printWorkers(w io.Writer, workers []mesh.Worker) {
+	if len(workers) == 0 {
+		fmt.Fprintln(w, "No workers. Start one with: mesh spawn REPO --prompt TEXT")
+	}
+	var rows [][]string
+	for _, s := range workers {
+		head, ended := quote.Clip(s.Head, 8), s.Ended
+		if s.Dirty {
+			head += " dirty"
+		}
+		if ended != "" && s.Log != "" {
+			ended += "; log: " + s.Log
+		}
+		rows = append(rows, []string{s.Name, s.Machine, s.State, age(s.Since), s.News, s.Branch, head, quote.Preview(s.Progress, 60), cmp.Or(s.Blocked, ended)})
+	}
+	table(w, []string{"NAME", "MACHINE", "STATE", "FOR", "NEWS", "BRANCH", "HEAD", "PROGRESS", "NOTE"}, rows)
+}
+
+func (a *app) raiseCommand() *cobra.Command {
+	var lower bool
+	cmd := &cobra.Command{
+		Use:   "raise TEXT|--clear",
+		Short: "Ask this worker's supervisor for a decision",
+		Long: `Raise this worker's hand, for a decision outside its mandate. This wakes the supervisor, whose
+answer comes as mail. The hand lowers itself when this turn ends.
+
+It is not for progress (use mesh declare --progress) and not for "I finished" (just end the turn).`,
+		Example:     `  mesh raise "The migration drops the legacy_id column. Is that acceptable?"`,
+		Args:        arity(0, 1),
+		Annotations: takesText(),
+		RunE: a.action(func(ctx context.Context, args []string) error {
+			if lower == (len(args) == 1) {
+				return fault.New(fault.Usage, "give either a question or --clear").Try(`for example: mesh raise "May I change the public API?"`)
+			}
+			if lower {
+				s, err := a.client.Lower(ctx)
+				if err != nil {
+					return err
+				}
+				return show(a, s, func(w io.Writer) { fmt.Fprintln(w, "Your hand is down.") })
+			}
+			question, err := readText(strings.Join(args, ""))
+			if err != nil {
+				return err
+			}
+			sent, err := a.client.Raise(ctx, question)
+			if sent.ID == "" {
+				return err
+			}
+			return cmp.Or(show(a, sent, func(w io.Writer) {
+				if printSend(w, sent); err == nil {
+					fmt.Fprintln(w, "Your hand is up. The answer comes as mail: go on with what does not depend on it, or end your turn.")
+				}
+			}), err)
+		}),
+	}
+	cmd.Flags().BoolVar(&lower, "clear", false, "lower the hand")
+	return cmd
+}
+
+func (a *app) stopCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:   "stop TARGET",
+		Short: "End a worker and everything that it started",
+		Long: `End a worker and every process that it started. Its worktree, branch, log and mail stay, and its
+own workers go on. This is for its supervisor, or a plain terminal on its machine.`,
+		Example: "  mesh stop api",
+		Args:    arity(1, 1),
+		RunE: a.action(func(ctx context.Context, args []string) error {
+			done := waiting("stopping %s", args[0])
+			s, err := a.client.Stop(ctx, args[0])
+			if done(); err != nil {
+				return err
+			}
+			return show(a, s, func(w io.Writer) {
+				fmt.Fprintf(w, "Stopped %s. Its work stays on %s, in %s\n", s.Name, s.Machine, quote.Line(tilde(s.Dir)))
+			})
+		}),
+	}
+}

@@ -1,0 +1,182 @@
+// Package supervise follows a mailbox owner's workers through the directory: it lists them, waits
+// for their news, and leaves the notices that [workers.Watch] decides on.
+package supervise
+
+import (
+	"context"
+	"log/slog"
+	"maps"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/sessionmesh/sessionmesh/gossip"
+	"github.com/sessionmesh/sessionmesh/internal/endpoint"
+	"github.com/sessionmesh/sessionmesh/internal/event"
+	"github.com/sessionmesh/sessionmesh/internal/home"
+	"github.com/sessionmesh/sessionmesh/internal/workers"
+	"github.com/sessionmesh/sessionmesh/mesh"
+)
+
+// retryWait paces the tries at a notice that cannot be stored, as on a full disk.
+const retryWait = 2 * time.Second
+
+// A Desk is one session's view of its workers, or a terminal's of what runs on its machine.
+type Desk struct {
+	Endpoint *endpoint.Endpoint
+	// File keeps the watch. The terminal has none, and gets no notices.
+	File string
+	// Inspect asks the workers' machines about their checkouts, and returns what they answer in time.
+	Inspect func(ctx context.Context, ids []string) map[string]workers.Work
+
+	reviewed event.Signal
+
+	mu    sync.Mutex
+	watch workers.Watch
+	// news is what has happened since the owner last listed its workers. It lapses when the worker moves on.
+	news map[string]news
+}
+
+type news struct {
+	kind   workers.Kind
+	status workers.Status
+}
+
+func (d *Desk) workers() (found []*gossip.Entry) {
+	self := d.Endpoint.Self
+	id := self.Key.ID()
+	for _, e := range d.Endpoint.Book.Directory().Entries {
+		spawner := e.Card.Duty.Spawner
+		if e.Card.Supervisor == id || self.IsTerminal() && (spawner == id || spawner != "" && e.Machine.Self) {
+			found = append(found, e)
+		}
+	}
+	return found
+}
+
+func (d *Desk) status(e *gossip.Entry) workers.Status {
+	duty := e.Card.Duty
+	return workers.Status{
+		ID: e.ID, State: workers.State(e.State()), Turns: duty.Turns, Raises: duty.Raises,
+		Asked: duty.Asked != "" && e.Live(), Clean: duty.Clean, Sacked: duty.StoppedBy == d.Endpoint.Self.Key.ID(),
+	}
+}
+
+// Run reviews the workers whenever the directory changes or a limit passes, until ctx ends.
+func (d *Desk) Run(ctx context.Context) {
+	for ctx.Err() == nil {
+		changed := d.Endpoint.Book.Changed.Next()
+		var due <-chan time.Time
+		if next := d.review(); !next.IsZero() {
+			due = time.After(time.Until(next))
+		}
+		select {
+		case <-changed:
+		case <-due:
+		case <-ctx.Done():
+		}
+	}
+}
+
+func (d *Desk) review() (next time.Time) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	first := d.watch == nil
+	if first {
+		d.watch, d.news = d.load(), map[string]news{}
+	}
+	entries, statuses := map[string]*gossip.Entry{}, []workers.Status(nil)
+	for _, e := range d.workers() {
+		entries[e.ID], statuses = e, append(statuses, d.status(e))
+	}
+	watch := maps.Clone(d.watch)
+	r := watch.Review(statuses, time.Now())
+	if d.File != "" && !maps.Equal(watch, d.watch) {
+		// The notice goes first: a crash between the two repeats it rather than lose it.
+		if err := d.notify(r, entries); err != nil {
+			slog.Warn("a notice about workers is not stored yet", "err", err)
+			return time.Now().Add(retryWait)
+		}
+		if err := home.Save(d.File, watch, home.Volatile); err != nil {
+			slog.Warn("notices about workers may repeat after a restart", "err", err)
+		}
+	}
+	d.watch = watch
+	if len(r.News) > 0 && (!first || d.File != "") { // with no memory, old news cannot be told from new
+		for _, e := range r.News {
+			d.news[e.Worker] = news{e.Kind, d.status(entries[e.Worker])}
+		}
+		d.reviewed.Fire()
+	}
+	return r.Next
+}
+
+func (d *Desk) load() workers.Watch {
+	if watch, _ := home.Load[workers.Watch](d.File); watch != nil { // a damaged file only repeats notices
+		return watch
+	}
+	return workers.Watch{}
+}
+
+func (d *Desk) notify(r workers.Review, entries map[string]*gossip.Entry) error {
+	if len(r.Notice) == 0 {
+		return nil
+	}
+	return d.Endpoint.Box.Notice(endpoint.PartyOf(entries[r.Notice[0].Worker]), noticeText(r, entries), !r.Wake)
+}
+
+// newsOf returns what is still true of a worker's news. The caller holds mu.
+func (d *Desk) newsOf(e *gossip.Entry) workers.Kind {
+	n := d.news[e.ID]
+	switch {
+	case n.kind == workers.Raised && e.Live() && (e.Card.Raised != "" || e.State() == "idle" && e.Card.Duty.Asked != ""):
+	case n.kind != workers.Raised && n.status == d.status(e):
+	default:
+		return ""
+	}
+	return n.kind
+}
+
+// List returns the workers, once one has news, none runs, or wait has passed.
+func (d *Desk) List(ctx context.Context, wait time.Duration) ([]mesh.Worker, error) {
+	d.await(ctx, wait)
+	if err := ctx.Err(); err != nil {
+		return nil, err
+	}
+	d.review()
+	shown, ids := []mesh.Worker{}, []string(nil)
+	d.mu.Lock()
+	for _, e := range d.workers() {
+		w := mesh.Worker{Session: d.Endpoint.Describe(e), Blocked: blocked(e), Ended: ended(e), Log: e.Card.Duty.Log, News: string(d.newsOf(e))}
+		shown, ids = append(shown, w), append(ids, e.ID)
+	}
+	clear(d.news)
+	d.mu.Unlock()
+	checkouts := d.Inspect(ctx, ids)
+	for i, w := range shown {
+		if work, ok := checkouts[w.ID]; ok && work.Head != "" {
+			shown[i].Branch, shown[i].Head, shown[i].Dirty = work.Branch, work.Head, work.Dirty
+		}
+	}
+	return shown, nil
+}
+
+func (d *Desk) await(ctx context.Context, wait time.Duration) {
+	ctx, cancel := context.WithTimeout(ctx, wait)
+	defer cancel()
+	for ctx.Err() == nil {
+		reviewed, changed := d.reviewed.Next(), d.Endpoint.Book.Changed.Next()
+		all := d.workers()
+		d.mu.Lock()
+		fresh := slices.ContainsFunc(all, func(e *gossip.Entry) bool { return d.newsOf(e) != "" })
+		d.mu.Unlock()
+		if fresh || !slices.ContainsFunc(all, (*gossip.Entry).Live) {
+			return
+		}
+		select {
+		case <-reviewed:
+		case <-changed:
+		case <-ctx.Done():
+		}
+	}
+}

@@ -1,0 +1,96 @@
+package mesh
+
+import (
+	"context"
+	"crypto/rand"
+	"os"
+	"time"
+
+	"github.com/sessionmesh/sessionmesh/internal/api"
+	"github.com/sessionmesh/sessionmesh/internal/local"
+	"github.com/sessionmesh/sessionmesh/internal/text"
+	"github.com/sessionmesh/sessionmesh/internal/workers"
+)
+
+// SpawnOptions say what to start. The zero value starts a worker of the caller on this machine.
+type SpawnOptions struct {
+	// Machine is where it runs. Another machine's owner must have allowed the repository.
+	Machine string
+	// Name is by default an adjective and a noun.
+	Name string
+	// Agent names a profile on that machine. By default it is the caller's own client, or claude.
+	Agent string
+	// Prompt is its first prompt, at most 100 KiB.
+	Prompt string
+	// Mission is by default the caller's. A caller that has none joins its worker's.
+	Mission string
+	Role    string
+	// Worktree gives it a git worktree and branch of its own, at Base or else at the repository's HEAD.
+	Worktree bool
+	Base     string
+	// Independent starts a session that has no supervisor and inherits no mission.
+	Independent bool
+}
+
+// A Worker is a spawned session as its supervisor sees it.
+type Worker struct {
+	Session
+	// Head and Dirty describe its checkout. Head is empty if its machine did not answer.
+	Head  string `json:"head"`
+	Dirty bool   `json:"dirty"`
+	// Blocked says what it waits for, and Ended how it stopped. Both may hold a peer's text.
+	Blocked string `json:"blocked"`
+	Ended   string `json:"ended"`
+	// Log is the file, on its machine, of its terminal's output.
+	Log string `json:"log"`
+	// News is raised, finished, stalled or died, if that happened since the caller last looked.
+	News string `json:"news"`
+}
+
+// Spawn starts an agent in a folder, or on another machine in the repository of that name. The
+// session that it returns can be sent mail at once.
+func (c *Client) Spawn(ctx context.Context, repo string, o SpawnOptions) (Session, error) {
+	if err := workers.CheckPrompt(o.Prompt); err != nil {
+		return Session{}, err
+	}
+	return local.Call[Session](ctx, c.conn, api.Spawn, api.SpawnRequest{Machine: o.Machine, Dir: workDir(), Env: os.Environ(), Job: api.Job{
+		Nonce: rand.Text(), Repo: repo, Name: o.Name, Agent: o.Agent, Prompt: o.Prompt, Mission: o.Mission, Role: o.Role,
+		Worktree: o.Worktree, Base: o.Base, Independent: o.Independent,
+	}})
+}
+
+// Workers returns the caller's workers; for a terminal, what was spawned on this machine or from it.
+// It first waits, for up to wait, until one of them has News.
+func (c *Client) Workers(ctx context.Context, wait time.Duration) ([]Worker, error) {
+	deadline := time.Now().Add(wait)
+	return local.CallEach[[]Worker](ctx, c.conn, api.Workers, func(bool) time.Duration { return time.Until(deadline) })
+}
+
+// Raise asks the caller's supervisor for a decision. The answer comes as mail, and the hand lowers
+// itself when the caller's turn ends.
+func (c *Client) Raise(ctx context.Context, question string) (Send, error) {
+	if err := text.Check(question); err != nil {
+		return Send{}, err
+	}
+	nonce := rand.Text()
+	sent, err := local.CallEach[Send](ctx, c.conn, api.Raise, func(again bool) api.RaiseRequest {
+		return api.RaiseRequest{Nonce: nonce, Again: again, Text: question}
+	})
+	if err == nil && sent.Error != nil {
+		err = sent.Error
+	}
+	return sent, err
+}
+
+// Lower lowers the caller's hand.
+func (c *Client) Lower(ctx context.Context) (Session, error) {
+	if _, err := local.Call[Send](ctx, c.conn, api.Raise, api.RaiseRequest{}); err != nil {
+		return Session{}, err
+	}
+	return c.Whoami(ctx)
+}
+
+// Stop ends a worker and every process that it started. It deletes no work.
+func (c *Client) Stop(ctx context.Context, target string) (Session, error) {
+	return local.CallMachine[Session](ctx, c.conn, api.Stop, api.TargetRequest{Target: target, Dir: workDir()})
+}
