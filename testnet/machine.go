@@ -3,6 +3,7 @@ package testnet
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -95,6 +96,7 @@ func (m *Machine) stop(ctx context.Context) error {
 	if home.Exists(m.Home) {
 		err = launch.StopAll(ctx, home.Dir(m.Home))
 	}
+	err = errors.Join(err, m.stopWorkers(ctx))
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	for _, s := range m.sessions {

@@ -1,0 +1,125 @@
+//go:build unix
+
+package missions
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"syscall"
+	"testing"
+
+	"github.com/sessionmesh/sessionmesh/internal/fault"
+	"github.com/sessionmesh/sessionmesh/internal/meshtest"
+	"github.com/sessionmesh/sessionmesh/internal/repo/repotest"
+	"github.com/sessionmesh/sessionmesh/mesh"
+	"github.com/sessionmesh/sessionmesh/testnet"
+)
+
+// pair returns a session in ana's clone of a repository, and ben, who has allowed ana to use his.
+func (w world) pair() (boss *testnet.Session, ben *testnet.Machine, bens string) {
+	ana, ben := w.Pair(w.profiles)
+	anas, bens := shop(w.T, ana), filepath.Join(ben.Dir, "shop")
+	repotest.Git(w.T, ben.Dir, "clone", "-q", anas, bens)
+	meshtest.Must(w.T, ben.AsOwner("allow", bens, "--from", "ana").Err())
+	return w.SessionIn(ana, anas, "architect"), ben, bens
+}
+
+func TestRemoteSpawnStaysWithinWhatIsAllowed(t *testing.T) {
+	w := newWorld(t)
+	boss, ben, bens := w.pair()
+	ana, secrets := boss.Machine, filepath.Join(ben.Dir, "secrets")
+	repotest.Write(t, secrets, "key")
+	meshtest.Must(t, os.Symlink(secrets, filepath.Join(bens, "out")))
+	meshtest.Must(t, ben.AsOwner("allow", secrets).Err()) // for ben's own machines
+	refused := func(by testnet.Actor, repo, machine string) {
+		t.Helper()
+		meshtest.Fails(t, fault.Forbidden, by, "spawn", repo, "--machine", machine, "--agent", "sleeper")
+	}
+	for _, repo := range []string{"secrets", secrets, "../secrets", "shop/../secrets", "shop/..", "shop/out", "."} {
+		refused(boss, repo, "ben")
+	}
+	refused(ben, "shop", "ana")
+	meshtest.Fails(t, fault.Usage, boss, "spawn", "shop", "--machine", "ben", "--agent", "touch x")
+	meshtest.Fails(t, fault.Forbidden, boss, "allow", ".")
+	meshtest.Failure(t, fault.BadPassphrase, ana.Exec(testnet.Command{Args: []string{"allow", "shop", "--json", "--passphrase-fd", "0"}, Stdin: []byte("guess\n")}))
+
+	guest := w.spawn(boss, "shop/web", "guest", "--machine", "ben", "--worktree")
+	refused(guest, secrets, "ben")
+	w.spawn(guest, ".", "helper")
+	meshtest.Fails(t, fault.Forbidden, ana, "stop", "guest")
+	meshtest.Contains(t, text(t, ana, "attach", "guest"), "runs on ben", "mesh attach guest")
+
+	text(t, ben, "disallow", "shop")
+	refused(boss, "shop", "ben")
+	text(t, ben, "stop", "guest")
+	meshtest.Contains(t, text(t, ben, "audit"), "allow", "disallow", "spawn", "architect@ana", "stop")
+}
+
+func TestARemoteWorktreeStartsFromTheCallersCommitOrFails(t *testing.T) {
+	w := newWorld(t)
+	boss, ben, bens := w.pair()
+	anas := filepath.Join(boss.Machine.Dir, "shop")
+	repotest.Git(t, anas, "commit", "-q", "--allow-empty", "-m", "Not pushed")
+	head := repotest.Git(t, anas, "rev-parse", "HEAD")
+	failure := meshtest.Fails(t, fault.SpawnFailed, boss, "spawn", "shop", "--machine", "ben", "--agent", "sleeper", "--worktree", "--base", "main")
+	meshtest.Contains(t, failure.Error.Message, "on ben", "has no commit", head)
+
+	repotest.Git(t, bens, "fetch", "-q")
+	api := w.spawn(boss, "shop", "api", "--machine", "ben", "--worktree", "--base", "main")
+	if got := row(t, boss, api.ID); got.Head != head || got.Dirty || got.Machine != "ben" {
+		t.Errorf("listed as %+v", got)
+	}
+	text(t, ben, "down")
+	meshtest.Sees(t, boss, api.ID, meshtest.InState("unreachable"))
+	meshtest.Contains(t, text(t, boss, "workers"), "api", "unreachable")
+	meshtest.Fails(t, fault.Unreachable, boss, "spawn", "shop", "--machine", "ben")
+	meshtest.Fails(t, fault.Unreachable, boss, "stop", "api")
+}
+
+func TestASpawnWhoseAnswerIsLostMakesOneWorker(t *testing.T) {
+	w := newWorld(t)
+	boss, ben, bens := w.pair()
+	// This hook holds each spawn in the middle, after it has arrived and before it is answered.
+	arrived, release := filepath.Join(w.Dir, "arrived"), filepath.Join(w.Dir, "release")
+	hook := fmt.Sprintf("#!/bin/sh\ntouch %s; for i in $(seq 3000); do test -e %s && break; sleep 0.02; done", arrived, release)
+	meshtest.Must(t, os.WriteFile(filepath.Join(bens, ".git", "hooks", "post-checkout"), []byte(hook), 0o755))
+	spawn := []string{"spawn", "shop", "--machine", "ben", "--agent", "sleeper", "--worktree"}
+	count := func(want int) {
+		t.Helper()
+		if all := workersOf(t, ben); len(all) != want {
+			t.Fatalf("want %d workers, got %+v", want, all)
+		}
+		_, _ = os.Remove(arrived), os.Remove(release)
+	}
+
+	for i, victim := range []*testnet.Machine{boss.Machine, ben} {
+		result := make(chan testnet.Result, 1)
+		go func() { result <- meshtest.JSON(boss, spawn...) }()
+		meshtest.Eventually(t, "the spawn to arrive", exists(arrived))
+		meshtest.Must(t, syscall.Kill(victim.NodePID(), syscall.SIGKILL))
+		meshtest.Must(t, os.WriteFile(release, nil, 0o600))
+		meshtest.Value[mesh.Session](t, <-result)
+		count(i + 1)
+	}
+
+	// The command itself is killed, as by an agent's tool timeout, and is run again.
+	sh(t, boss, fmt.Sprintf("mesh spawn shop --machine ben --agent sleeper --worktree & until test -e %s; do sleep 0.02; done; kill $!; wait; touch %s", arrived, release))
+	meshtest.Eventually(t, "the abandoned spawn", func() bool { return len(workersOf(t, ben)) == 3 })
+	meshtest.OK[mesh.Session](t, boss, spawn...)
+	count(3)
+}
+
+func TestAGuestsWorkerDoesNotBorrowItsHostsAllowances(t *testing.T) {
+	w := newWorld(t)
+	boss, ben, _ := w.pair()
+	desktop := w.Machine("desktop", w.profiles)
+	meshtest.Must(t, ben.Admit(desktop, ""))
+	private := shop(t, desktop)
+	meshtest.Must(t, desktop.AsOwner("allow", private).Err())
+	guest, spawn := w.spawn(boss, "shop", "guest", "--machine", "ben"), []string{"spawn", "shop", "--machine", "desktop", "--agent", "sleeper"}
+	text(t, ben, spawn...)
+	meshtest.Fails(t, fault.Forbidden, guest, spawn...)
+	meshtest.Must(t, desktop.AsOwner("allow", private, "--from", "ana").Err())
+	text(t, guest, spawn...)
+}
