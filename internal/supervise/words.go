@@ -46,13 +46,16 @@ func ended(e *gossip.Entry) string {
 	return cmp.Or(quote.Preview(e.Card.Duty.Ended, maxNote), "has stopped")
 }
 
-// noticeText has a line for each worker in the notice.
-func noticeText(r workers.Review, entries map[string]*gossip.Entry) string {
+// noticeText has a line for each worker in the notice. It carries a worker's own words only if
+// those would be accepted as mail.
+func noticeText(r workers.Review, entries map[string]*gossip.Entry, accepts func(*gossip.Entry) bool) string {
 	var b strings.Builder
 	for _, event := range r.Notice {
 		e := entries[event.Worker]
 		fmt.Fprintf(&b, "Your worker %s ", e.Name)
 		switch {
+		case !accepts(e):
+			b.WriteString("has " + string(event.Kind) + ".")
 		case !e.Live():
 			b.WriteString(ended(e))
 			if log := e.Card.Duty.Log; log != "" {

@@ -65,8 +65,12 @@ type world struct {
 
 func newWorld(t *testing.T) world {
 	t.Parallel()
+	return worldOf(t, "")
+}
+
+func worldOf(t testing.TB, config string) world {
 	net := meshtest.New(t)
-	return world{net, fmt.Sprintf(`
+	return world{net, config + fmt.Sprintf(`
 [agents.puppet]
 command = [%q, "puppet", %q, "{prompt}"]
 [agents.sleeper]
@@ -115,6 +119,11 @@ func (w worker) Exec(c testnet.Command) (result testnet.Result) {
 		return testnet.Result{Stderr: err.Error(), Exit: -1}
 	}
 	return result
+}
+
+// crash kills the worker's program alone.
+func (w worker) crash() {
+	w.Exec(testnet.Command{Program: "sh", Args: []string{"-c", "kill -KILL $PPID"}})
 }
 
 func sh(t testing.TB, a testnet.Actor, script string) string {

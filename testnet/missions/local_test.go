@@ -187,7 +187,7 @@ func TestWorkersOutliveNodesAndTheirSupervisor(t *testing.T) {
 	boss.Kill()
 	meshtest.Sees(t, ana, boss.ID, meshtest.InState("stopped"))
 	text(t, ana, "down")
-	doomed.Exec(testnet.Command{Program: "sh", Args: []string{"-c", "kill -KILL $PPID"}})
+	doomed.crash()
 	text(t, ana, "up")
 	if sent := meshtest.OK[mesh.Send](t, api, "raise", "which port?"); sent.Recipients[0].Status != mesh.Stored {
 		t.Errorf("a hand raised to a stopped supervisor: %+v", sent)
@@ -216,19 +216,5 @@ func TestStoppingAWorkerSparesTheNodesThatItStarted(t *testing.T) {
 	text(t, boss, "stop", "first")
 	if self := meshtest.OK[mesh.Session](t, second, "whoami"); self.ID != second.ID || boss.Machine.NodePID() != node {
 		t.Errorf("the other worker is %+v; the machine node was %d and is %d", self, node, boss.Machine.NodePID())
-	}
-}
-
-func BenchmarkSpawnToAddressable(b *testing.B) {
-	net := meshtest.New(b)
-	boss := net.Session(net.Machine("ana", "[agents.sleeper]\ncommand = ['sleep', '600']"), "boss")
-	for b.Loop() {
-		s := meshtest.OK[mesh.Session](b, boss, "spawn", ".", "--agent", "sleeper")
-		b.StopTimer()
-		if sent := meshtest.OK[mesh.Send](b, boss.Machine, "send", s.Name, "hello"); sent.Recipients[0].Status != mesh.Delivered {
-			b.Fatalf("not addressable: %+v", sent)
-		}
-		text(b, boss, "stop", s.ID)
-		b.StartTimer()
 	}
 }

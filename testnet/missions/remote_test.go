@@ -123,3 +123,17 @@ func TestAGuestsWorkerDoesNotBorrowItsHostsAllowances(t *testing.T) {
 	meshtest.Must(t, desktop.AsOwner("allow", private, "--from", "ana").Err())
 	text(t, guest, spawn...)
 }
+
+func TestANoticeDoesNotCarryWordsThatWouldBeHeld(t *testing.T) {
+	w := newWorld(t)
+	boss, _, _ := w.pair()
+	text(t, boss.Machine, "inbound", "hold", "--from", "ben")
+	api := w.spawn(boss, "shop", "api", "--machine", "ben")
+	if sent := meshtest.OK[mesh.Send](t, api, "raise", "which port?"); sent.Recipients[0].Status != mesh.Held {
+		t.Errorf("a hand raised to a supervisor that holds its mail: %+v", sent)
+	}
+	api.crash()
+	if got := meshtest.Mail(t, boss, 1)[0].Text; got != "Your worker api has died.\nSee them all with: mesh workers" {
+		t.Errorf("the notice is %q", got)
+	}
+}
