@@ -3,6 +3,7 @@ package gossip
 import (
 	"context"
 	"errors"
+	"log/slog"
 	"time"
 
 	"github.com/sessionmesh/sessionmesh/identity"
@@ -239,6 +240,7 @@ func (t *tender) judge(err error) {
 	case !alive:
 		if next.Lost.IsZero() {
 			next.Lost = time.Now()
+			slog.Info("a machine is unreachable", "machine", t.machine.ID(), "err", err)
 		}
 	}
 	if next != old.Contact || old.version == 0 {

@@ -27,6 +27,7 @@ import (
 	"github.com/sessionmesh/sessionmesh/internal/pairing"
 	"github.com/sessionmesh/sessionmesh/internal/proc"
 	"github.com/sessionmesh/sessionmesh/internal/trust"
+	"github.com/sessionmesh/sessionmesh/internal/vitals"
 )
 
 const (
@@ -201,6 +202,7 @@ func (n *node) startFeatures() {
 	n.serveMembership()
 	n.serveControls()
 	n.serveWorkers()
+	vitals.Serve(&n.server)
 	n.tasks.Go(func() { n.audit.Share(n.ctx, n.host) })
 	n.tasks.Go(n.keepSettings)
 }

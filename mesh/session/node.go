@@ -23,6 +23,7 @@ import (
 	"github.com/sessionmesh/sessionmesh/internal/proc"
 	"github.com/sessionmesh/sessionmesh/internal/trust"
 	"github.com/sessionmesh/sessionmesh/internal/uplink"
+	"github.com/sessionmesh/sessionmesh/internal/vitals"
 )
 
 // lockWait lets a predecessor, or the machine node's visit, finish with the folder.
@@ -139,6 +140,7 @@ func (n *node) startFeatures(ctx context.Context, gate endpoint.Gate) {
 	n.serveProfile(gate)
 	n.serveMachine()
 	n.serveWorkers(ctx, gate)
+	vitals.Serve(&n.server)
 	n.tasks.Go(func() { n.endpoint.ExpireHeld(ctx) })
 }
 

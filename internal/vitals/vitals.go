@@ -1,0 +1,50 @@
+// Package vitals lets the OS user look inside a running node, for benchmarks and bug reports.
+package vitals
+
+import (
+	"bytes"
+	"context"
+	"runtime"
+	"runtime/pprof"
+	"time"
+
+	"github.com/sessionmesh/sessionmesh/internal/event"
+	"github.com/sessionmesh/sessionmesh/internal/ipc"
+)
+
+// Calls that every node answers.
+const (
+	// Read returns a [Reading].
+	Read ipc.Route[ipc.None] = "vitals"
+	// Profile records the node's use of the CPU for that long, and returns it in pprof's format.
+	Profile ipc.Route[time.Duration] = "profile"
+)
+
+const maxProfile = time.Minute
+
+// A Reading is what would grow if a node leaked.
+type Reading struct {
+	Goroutines int `json:"goroutines"`
+	// Heap is the bytes in use after a collection.
+	Heap uint64 `json:"heap"`
+}
+
+// Serve registers the calls.
+func Serve(server *ipc.Server) {
+	ipc.Handle(server, Read, func(context.Context, ipc.Caller, ipc.None) (Reading, error) {
+		var stats runtime.MemStats
+		runtime.GC()
+		runtime.GC() // pools are emptied by the second
+		runtime.ReadMemStats(&stats)
+		return Reading{runtime.NumGoroutine(), stats.HeapAlloc}, nil
+	})
+	ipc.Handle(server, Profile, func(ctx context.Context, _ ipc.Caller, span time.Duration) ([]byte, error) {
+		var profile bytes.Buffer
+		if err := pprof.StartCPUProfile(&profile); err != nil {
+			return nil, err
+		}
+		event.Sleep(ctx, min(span, maxProfile))
+		pprof.StopCPUProfile()
+		return profile.Bytes(), nil
+	})
+}
