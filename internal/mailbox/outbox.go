@@ -138,6 +138,8 @@ func lateNews(old mesh.Status, next mail.Outcome) string {
 		return "was released by the recipient's human"
 	case next.Status == mesh.Unknown:
 		return "was never confirmed; it may or may not have arrived"
+	case next.Status == mesh.Expired && !mail.Pending(old):
+		return "was never read: its recipient did not resume, and has been removed"
 	case next.Status == mesh.Expired:
 		return "expired and was never shown"
 	case mail.Bad(next.Status):

@@ -107,6 +107,7 @@ func run(ctx context.Context, config Config, idle time.Duration) (err error) {
 func (n *node) chores() {
 	n.refreshOrLog()
 	n.saveCards()
+	n.sweep()
 }
 
 func (n *node) claim() error {

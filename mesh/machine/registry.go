@@ -8,6 +8,7 @@ import (
 	"os"
 	"slices"
 	"sync"
+	"time"
 
 	"github.com/sessionmesh/sessionmesh/gossip"
 	"github.com/sessionmesh/sessionmesh/internal/anchor"
@@ -36,6 +37,8 @@ type session struct {
 	// life is the latest run of a session under an anchor, and ward its mailbox once it has stopped.
 	life *life
 	ward *ward
+	// spared is when an attempt to sweep it last failed.
+	spared time.Time
 }
 
 func (s *session) live() bool { return s.record.Stopped.IsZero() }

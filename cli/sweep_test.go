@@ -1,0 +1,49 @@
+package cli_test
+
+import (
+	"testing"
+	"time"
+
+	"github.com/sessionmesh/sessionmesh/internal/fault"
+	"github.com/sessionmesh/sessionmesh/internal/home"
+	mt "github.com/sessionmesh/sessionmesh/internal/meshtest"
+	"github.com/sessionmesh/sessionmesh/internal/uplink"
+	"github.com/sessionmesh/sessionmesh/mesh"
+	"github.com/sessionmesh/sessionmesh/testnet"
+)
+
+func TestOldSessionsAreSweptOnceTheirSendersKnow(t *testing.T) {
+	t.Parallel()
+	n := mt.New(t)
+	ana, ben := n.Pair()
+	old, recent, far := n.Session(ana, "old"), n.Session(ana, "recent"), n.Session(ben, "far")
+	mt.Sees(t, far, old.ID)
+	seen := sendAs(t, mesh.Delivered, far, "send", "old", "seen")
+	mt.Mail(t, old, 1)
+	mt.Reaches(t, far, seen.ID, mesh.Read)
+	unseen := sendAs(t, mesh.Delivered, far, "send", "old", "unseen")
+	for _, s := range []*testnet.Session{old, recent} {
+		s.Stop()
+		mt.Sees(t, ana, s.ID, mt.InState("stopped"))
+	}
+	stored := sendAs(t, mesh.Stored, ana, "send", old.ID, "for later")
+	sendAs(t, mesh.Stored, ana, "send", recent.ID, "kept")
+
+	mt.Must(t, ana.Run("down").Err())
+	folder := home.Dir(ana.Home).Session
+	for id, days := range map[string]time.Duration{old.ID: 31, recent.ID: 29} {
+		record, err := home.Load[uplink.Record](uplink.RecordPath(folder(id)))
+		mt.Must(t, err)
+		record.Stopped, record.Busy = time.Now().Add(-days*24*time.Hour), false
+		mt.Must(t, home.Save(uplink.RecordPath(folder(id)), record, home.Volatile))
+	}
+	mt.Must(t, ana.Run("up").Err())
+
+	mt.Eventually(t, "the folder to go", func() bool { return !home.Exists(string(folder(old.ID))) })
+	mt.Contains(t, mt.Mail(t, far, 1)[0].Text, unseen.ID, "never read")
+	mt.Contains(t, mt.Mail(t, ana, 1)[0].Text, stored.ID, "never read")
+	mt.Reaches(t, far, unseen.ID, mesh.Expired)
+	mt.Reaches(t, far, seen.ID, mesh.Read)
+	mt.Fails(t, fault.UnknownTarget, ana, "send", old.ID, "again")
+	mt.Mail(t, n.Session(ana, "recent", "--resume", recent.ID), 1)
+}
