@@ -75,6 +75,8 @@ func (a *app) root() *cobra.Command {
 		a.sendCommand(), a.askCommand(), a.replyCommand(), a.inboxCommand(), a.sentCommand())
 	group("Workers",
 		a.spawnCommand(), a.workersCommand(), a.raiseCommand(), a.stopCommand(), a.attachCommand(), a.allowCommand(), a.disallowCommand())
+	group("Lanes",
+		a.declareCommand(), a.statusCommand())
 	group("Machines",
 		a.initCommand(), a.inviteCommand(), a.joinCommand(), a.machinesCommand(), a.revokeCommand(), a.leaveCommand())
 	group("Controls",

@@ -53,7 +53,9 @@ type Card struct {
 	Root    string `json:"root,omitempty"`
 	Repo    string `json:"repo,omitempty"`
 	Project string `json:"project,omitempty"`
-	Branch  string `json:"branch,omitempty"`
+	// Origin is a digest of the remote, by which a shallow clone is known to be of the same project.
+	Origin string `json:"origin,omitempty"`
+	Branch string `json:"branch,omitempty"`
 
 	Mission string `json:"mission,omitempty"`
 	Role    string `json:"role,omitempty"`
@@ -67,6 +69,11 @@ type Card struct {
 	// Paths are declared and Edited are observed, both relative to Root.
 	Paths  []string `json:"paths,omitempty"`
 	Edited []string `json:"edited,omitempty"`
+	// Base is the commit against which Edited was last found to be uncommitted.
+	Base string `json:"base,omitempty"`
+	// Switched and Committed are the branch and the commit to which the session itself last moved HEAD.
+	Switched  string `json:"switched,omitempty"`
+	Committed string `json:"committed,omitempty"`
 }
 
 // Domain implements [identity.Record].

@@ -3,11 +3,8 @@ package mesh
 import (
 	"context"
 	"os"
-	"strconv"
-	"time"
 
 	"github.com/sessionmesh/sessionmesh/internal/api"
-	"github.com/sessionmesh/sessionmesh/internal/fault"
 	"github.com/sessionmesh/sessionmesh/internal/ipc"
 	"github.com/sessionmesh/sessionmesh/internal/local"
 )
@@ -58,7 +55,7 @@ type ListOptions struct {
 
 // List returns the caller's session first, then the others.
 func (c *Client) List(ctx context.Context, options ListOptions) ([]Session, error) {
-	stale, err := staleAfter()
+	stale, err := api.StaleAfter()
 	if err != nil {
 		return nil, err
 	}
@@ -84,16 +81,4 @@ func (c *Client) Mission(ctx context.Context, name string) (Session, error) {
 func workDir() string {
 	dir, _ := os.Getwd()
 	return dir
-}
-
-func staleAfter() (time.Duration, error) {
-	text := os.Getenv("MESH_STALE_MINUTES")
-	if text == "" {
-		return 10 * time.Minute, nil
-	}
-	minutes, err := strconv.ParseFloat(text, 64)
-	if err != nil || !(minutes >= 0 && minutes <= 1e6) {
-		return 0, fault.New(fault.Config, "MESH_STALE_MINUTES is %q, which is not a number of minutes", text).Try("set it to a number such as 10, or unset it")
-	}
-	return time.Duration(minutes * float64(time.Minute)), nil
 }

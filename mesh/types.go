@@ -21,9 +21,10 @@ type Session struct {
 	Person  string `json:"person"`
 	// State is starting, working, idle, waiting, stopped or unreachable.
 	State string `json:"state"`
-	// Since is when the state began.
-	Since time.Time `json:"since,omitzero"`
-	Self  bool      `json:"self"`
+	// Since is when the state began, and Started when the session started or last resumed.
+	Since   time.Time `json:"since,omitzero"`
+	Started time.Time `json:"started,omitzero"`
+	Self    bool      `json:"self"`
 	// Teammate says that the session is on the caller's team.
 	Teammate bool   `json:"teammate"`
 	Title    string `json:"title"`
@@ -37,10 +38,15 @@ type Session struct {
 	// Supervisor is the id of the session that this one works for.
 	Supervisor string `json:"supervisor"`
 	// Raised is the question on which a worker has raised its hand.
-	Raised   string   `json:"raised"`
-	Intent   string   `json:"intent"`
-	Progress string   `json:"progress"`
-	Paths    []string `json:"paths"`
+	Raised   string `json:"raised"`
+	Intent   string `json:"intent"`
+	Progress string `json:"progress"`
+	// Paths is its lane, relative to Repo: what it declared, then the files that it edited outside of that.
+	Paths []string `json:"paths"`
+	// Edited are the files that it has changed and that are not committed.
+	Edited []string `json:"edited"`
+	// Overlaps are set by [Client.Status] and [Client.Declare].
+	Overlaps []Overlap `json:"overlaps,omitzero"`
 	// Wake says how mail reaches the agent when it is idle.
 	Wake string `json:"wake"`
 }

@@ -88,6 +88,7 @@ func Handle[Request, Result any](g Gate, route ipc.Route[Request], answer func(c
 // Serve registers the endpoint's calls.
 func (e *Endpoint) Serve(g Gate) {
 	Handle(g, api.List, e.list)
+	Handle(g, api.Status, e.Status)
 	Handle(g, api.Machines, func(context.Context, ipc.None) ([]mesh.Machine, error) { return e.Machines(), nil })
 	Handle(g, api.Send, e.Send)
 	Handle(g, api.Ask, e.ask)

@@ -9,6 +9,7 @@ import (
 	"github.com/sessionmesh/sessionmesh/gossip"
 	"github.com/sessionmesh/sessionmesh/internal/api"
 	"github.com/sessionmesh/sessionmesh/internal/delivery"
+	"github.com/sessionmesh/sessionmesh/internal/lanes"
 	"github.com/sessionmesh/sessionmesh/internal/p2p"
 	"github.com/sessionmesh/sessionmesh/mesh"
 )
@@ -25,26 +26,40 @@ func (e *Endpoint) describe(entry *gossip.Entry, viewer *gossip.Card) mesh.Sessi
 	case !m.Reachable():
 		since = m.Lost
 	}
-	// A peer chooses these numbers, and JSON cannot show every time.
-	if now := time.Now(); since.After(now) || since.Year() < 1971 {
-		since = now
+	var lane lanes.Lane
+	if entry.Live() {
+		lane = LaneHolder(entry).Lane
 	}
 	self := entry.Key == e.Self.Key
 	return mesh.Session{
-		ID: entry.ID, Name: entry.Name, Machine: m.Name, Person: m.Person, State: entry.State(), Since: since.UTC().Truncate(time.Millisecond),
+		ID: entry.ID, Name: entry.Name, Machine: m.Name, Person: m.Person, State: entry.State(),
+		Since: shownTime(since), Started: shownTime(m.Local(card.Started)),
 		Self: self, Teammate: !self && viewer.OnTeam(card), Title: card.Title, Agent: card.Agent,
 		Dir: card.Dir, Repo: card.Root, Branch: card.Branch,
 		Mission: card.Mission, Role: card.Role, Supervisor: card.Supervisor, Raised: card.Raised,
-		Intent: card.Intent, Progress: card.Progress, Paths: append([]string{}, card.Paths...), Wake: card.Wake,
+		Intent: card.Intent, Progress: card.Progress, Paths: lane.All(), Edited: append([]string{}, lane.Edited...), Wake: card.Wake,
 	}
+}
+
+// present reports whether a session is live, on a machine that has been unreachable no longer than stale.
+func present(entry *gossip.Entry, stale time.Duration) bool {
+	m := entry.Machine
+	return entry.Live() && (m.Reachable() || m.Incompatible != 0 || time.Since(m.Lost) <= stale)
+}
+
+// shownTime keeps a time that a peer chose within what JSON can show.
+func shownTime(t time.Time) time.Time {
+	if now := time.Now(); t.After(now) || t.Year() < 1971 {
+		t = now
+	}
+	return t.UTC().Truncate(time.Millisecond)
 }
 
 func (e *Endpoint) list(_ context.Context, request api.ListRequest) ([]mesh.Session, error) {
 	viewer, filter := e.cardAt(request.Dir), strings.ToLower(request.Filter)
 	var self, live, stopped []mesh.Session
 	for _, entry := range e.Book.Directory().Entries {
-		stale := !entry.Machine.Reachable() && entry.Machine.Incompatible == 0 && time.Since(entry.Machine.Lost) > request.Stale
-		if !request.All && (stale || !entry.Live()) {
+		if !request.All && !present(entry, request.Stale) {
 			continue
 		}
 		s := e.describe(entry, viewer)

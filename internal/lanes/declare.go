@@ -76,9 +76,6 @@ func normalize(root, dir, text string) (string, error) {
 
 // Note tidies an intent or a progress report into one line.
 func Note(text string) (string, error) {
-	if !utf8.ValidString(text) {
-		return "", errors.New("is not UTF-8")
-	}
 	line := strings.Join(strings.Fields(text), " ")
 	if n := utf8.RuneCountInString(line); n > MaxNote {
 		return "", fmt.Errorf("has %d characters, and the limit is %d", n, MaxNote)

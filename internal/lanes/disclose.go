@@ -21,8 +21,8 @@ const (
 const Protocol = "Say what you work on: `mesh declare --intent TEXT PATH...`. In a shared checkout, stage files by name, " +
 	"and ask before you switch branch, stash, reset or edit in a peer's lane."
 
-// related returns the peers on self's project, closest first.
-func related(self Session, peers []Session) []Session {
+// Related returns the peers on self's project, closest first.
+func Related(self Session, peers []Session) []Session {
 	peers = filter(peers, func(p Session) bool { return self.RelationTo(p) != Unrelated })
 	slices.SortFunc(peers, func(a, b Session) int {
 		return cmp.Or(cmp.Compare(self.RelationTo(a), self.RelationTo(b)), cmp.Compare(a.Name, b.Name))

@@ -10,8 +10,12 @@ import (
 	"github.com/sessionmesh/sessionmesh/internal/repo"
 )
 
-// MaxEdited is how many edited files a lane remembers; the oldest make room.
-const MaxEdited = 200
+const (
+	// MaxEdited is how many edited files a lane remembers; the oldest make room.
+	MaxEdited = 200
+	// maxEditedBytes keeps their names, beside the largest declared lane, within a card.
+	maxEditedBytes = 10 << 10
+)
 
 // AddEdited returns edited with files at its end. Those that it has keep their place, so editing a
 // file again changes no card.
@@ -22,7 +26,25 @@ func AddEdited(edited []string, files ...string) []string {
 			edited = append(edited, file)
 		}
 	}
-	return edited[max(0, len(edited)-MaxEdited):]
+	first, room := len(edited), maxEditedBytes
+	for first > 0 && len(edited)-first < MaxEdited && len(edited[first-1]) <= room {
+		first--
+		room -= len(edited[first])
+	}
+	return edited[first:]
+}
+
+// Current returns a session of this machine with its branch and edited files as they are now. Its card
+// lags when someone else has moved HEAD while it was idle; only then is git started.
+func (s Session) Current(ctx context.Context) Session {
+	if !s.Local {
+		return s
+	}
+	head := repo.Find(s.Root).Head()
+	if s.Branch = head.Branch; s.Base != head.Commit {
+		s.Edited, s.Base = without(s.Edited, Settled(ctx, s.Root, s.Edited)), head.Commit
+	}
+	return s
 }
 
 // Settled returns the edited files under root that no longer belong in a lane, because they are

@@ -74,7 +74,7 @@ func (g guard) write(a shell.Action) []finding {
 	file, _ := relative(c.Root, path)
 	place := Session{Root: c.Root, Repo: c.Key()}
 	if place.Repo == g.self.Repo {
-		place.Project = g.self.Project
+		place.Project, place.Origin = g.self.Project, g.self.Origin
 	}
 	var found []finding
 	for _, peer := range g.peers {

@@ -26,7 +26,9 @@ type Session struct {
 
 	Root    string // its checkout
 	Repo    string // shared by the worktrees of one repository
-	Project string // shared by clones
+	Project string // shared by clones: their first commit
+	Origin  string // and their remote, for a clone that lacks that commit
+	Base    string // the commit against which Edited was last checked
 	Branch  string
 	Moved   Move
 
@@ -52,13 +54,24 @@ func (s Session) RelationTo(peer Session) Relation {
 		return SameCheckout
 	case peer.Local && s.Repo != "" && peer.Repo == s.Repo:
 		return OtherWorktree
-	case s.Project != "" && peer.Project == s.Project:
+	case s.Project != "" && peer.Project == s.Project, s.Origin != "" && peer.Origin == s.Origin:
 		return OtherClone
 	}
 	return Unrelated
 }
 
 func (l Lane) entries() []string { return slices.Concat(l.Paths, l.Edited) }
+
+// All returns the declared entries, then the edited files that those leave out. It is never nil.
+func (l Lane) All() []string {
+	undeclared := filter(l.Edited, func(file string) bool { return !l.declares(file) })
+	return append([]string{}, slices.Concat(l.Paths, undeclared)...)
+}
+
+// Bounded cuts a lane to the size that an honest peer keeps it to.
+func (l Lane) Bounded() Lane {
+	return Lane{Paths: l.Paths[:min(len(l.Paths), MaxPaths)], Edited: l.Edited[:min(len(l.Edited), MaxEdited)]}
+}
 
 func (l Lane) declares(file string) bool {
 	return slices.ContainsFunc(l.Paths, func(entry string) bool { return covers(entry, file) })

@@ -10,6 +10,8 @@ import (
 
 	"github.com/bmatcuk/doublestar/v4"
 
+	"github.com/sessionmesh/sessionmesh/gossip"
+	"github.com/sessionmesh/sessionmesh/identity"
 	"github.com/sessionmesh/sessionmesh/internal/repo/repotest"
 )
 
@@ -83,5 +85,18 @@ func TestEditedKeepsTheNewest(t *testing.T) {
 	}
 	if len(edited) != MaxEdited || edited[0] != "1" {
 		t.Errorf("%d files, from %s", len(edited), edited[0])
+	}
+}
+
+func TestTheLargestLaneFitsACard(t *testing.T) {
+	long := func(i int) string { return fmt.Sprintf("%0*d", MaxPath, i) }
+	note, dir := strings.Repeat("🙂", MaxNote), strings.Repeat("d", 256)
+	card := gossip.Card{Intent: note, Progress: note, Dir: dir, Root: dir, Repo: dir}
+	for i := range MaxEdited {
+		card.Edited = AddEdited(card.Edited, long(i))
+		card.Paths = append(card.Paths[:min(i, MaxPaths-1)], long(i)+"/")
+	}
+	if size := len(identity.Sign(identity.NewSecret(), card).Body); size > gossip.MaxCard-2048 || !slices.Contains(card.Edited, long(MaxEdited-1)) {
+		t.Errorf("%d bytes, with %d edited files", size, len(card.Edited))
 	}
 }

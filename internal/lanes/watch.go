@@ -44,7 +44,7 @@ type Watch struct {
 // Start begins a fresh context: it forgets which warnings were given, and returns the peers on
 // self's project, closest first, for the caller to disclose.
 func (w *Watch) Start(self Session, peers []Session) []Session {
-	w.peers, w.warned = related(self, peers), nil
+	w.peers, w.warned = Related(self, peers), nil
 	return w.peers
 }
 
@@ -52,7 +52,7 @@ func (w *Watch) Start(self Session, peers []Session) []Session {
 func (w *Watch) Turn(self Session, peers []Session) string {
 	w.at.moves = nil // a refused or interrupted command never reports back
 	before := w.peers
-	w.peers = related(self, peers)
+	w.peers = Related(self, peers)
 	return news(self, before, w.peers)
 }
 

@@ -135,8 +135,8 @@ func (n *node) enrol(r api.Registration, s *session, place gossip.Card) (*sessio
 		return nil, nil, fault.New(fault.Refused, "this machine already has %d sessions", len(live)).Try("end some of them")
 	}
 	secret, err := identity.NewSecret(), error(nil)
-	// A second resume beside a running one is a new session.
-	fresh := s == nil || s.live()
+	// A second resume beside a running one is a new session, as is one of a session just swept.
+	fresh := s == nil || s.live() || n.sessions.byID[s.id] != s
 	if fresh {
 		id := secret.Public().ID()
 		s = &session{id: id, folder: n.home.Session(id), card: gossip.Card{Machine: n.secret.Public(), Name: gossip.AutoName(id)}}
@@ -191,7 +191,7 @@ func startingCard(card gossip.Card, r api.Registration, place gossip.Card, fresh
 	card.Title, card.Agent, card.Wake = cmp.Or(r.Title, card.Title), cmp.Or(r.Agent, card.Agent), r.Wake
 	card.Mission, card.Role, card.Supervisor = cmp.Or(r.Mission, card.Mission), cmp.Or(r.Role, card.Role), cmp.Or(r.Supervisor, card.Supervisor)
 	if r.Dir != "" {
-		card.Dir, card.Root, card.Repo, card.Project, card.Branch = place.Dir, place.Root, place.Repo, place.Project, place.Branch
+		uplink.Move(&card, place)
 	}
 	uplink.AddClientIDs(&card, r.ClientIDs...)
 	now := time.Now().UnixMilli()

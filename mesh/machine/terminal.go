@@ -74,5 +74,8 @@ func (n *node) serveTerminal() {
 	for _, route := range []ipc.Route[string]{api.Rename, api.Mission} {
 		endpoint.Handle(gate, route, func(context.Context, string) (mesh.Session, error) { return mesh.Session{}, n.notASession() })
 	}
+	endpoint.Handle(gate, api.Declare, func(context.Context, api.DeclareRequest) (mesh.Session, error) {
+		return mesh.Session{}, n.notASession()
+	})
 	n.tasks.Go(func() { n.terminal.ExpireHeld(n.ctx) })
 }

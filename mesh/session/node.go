@@ -52,6 +52,7 @@ type node struct {
 	machine  *ipc.Client
 	settings atomic.Pointer[uplink.Settings]
 	profile  profile
+	lane     lane
 	circle   *trust.Circle
 	book     *gossip.Book
 	host     *p2p.Host
@@ -141,6 +142,7 @@ func (n *node) startFeatures(ctx context.Context, gate endpoint.Gate) {
 	n.serveMachine()
 	n.serveWorkers(ctx, gate)
 	vitals.Serve(&n.server)
+	n.startLane(ctx, gate)
 	n.tasks.Go(func() { n.endpoint.ExpireHeld(ctx) })
 }
 
