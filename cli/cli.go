@@ -72,7 +72,7 @@ func (a *app) root() *cobra.Command {
 	group("Sessions",
 		a.runCommand(), a.whoamiCommand(), a.listCommand(), a.renameCommand(), a.missionCommand())
 	group("Messages",
-		a.sendCommand(), a.askCommand(), a.replyCommand(), a.inboxCommand(), a.sentCommand())
+		a.sendCommand(), a.askCommand(), a.replyCommand(), a.inboxCommand(), a.sentCommand(), a.logCommand())
 	group("Workers",
 		a.spawnCommand(), a.workersCommand(), a.raiseCommand(), a.stopCommand(), a.attachCommand(), a.allowCommand(), a.disallowCommand())
 	group("Lanes",

@@ -49,10 +49,14 @@ func openDatabase(folder home.Folder) (*database, error) {
 	return db, nil
 }
 
+// DSN returns the driver's name for the database at path, with options as a URL's query.
+func DSN(path, options string) string {
+	path = "/" + strings.TrimPrefix(filepath.ToSlash(path), "/")
+	return (&url.URL{Scheme: "file", Path: path, RawQuery: "_pragma=busy_timeout(5000)&" + options}).String()
+}
+
 func connect(folder home.Folder, options string) (*database, error) {
-	path := "/" + strings.TrimPrefix(filepath.ToSlash(folder.Mail()), "/")
-	dsn := url.URL{Scheme: "file", Path: path, RawQuery: "_pragma=busy_timeout(5000)&_pragma=cache_size(-512)&" + options}
-	pool, err := sql.Open("sqlite", dsn.String())
+	pool, err := sql.Open("sqlite", DSN(folder.Mail(), "_pragma=cache_size(-512)&"+options))
 	if err != nil {
 		return nil, err
 	}

@@ -172,13 +172,17 @@ func (b *Box) outgoing(where string, args ...any) (all []Outgoing, err error) {
 			return m, err
 		}, `SELECT seq, id, kind, sent_at, expires_at, reply_to, charge, substr(text, 1, 200) FROM outbox WHERE `+where, args...)
 		for i := 0; err == nil && i < len(all); i++ {
-			all[i].Recipients, err = collect(db, func(scan scanner) (r Recipient, err error) {
-				err = scan(keyColumn{&r.Key}, keyColumn{&r.Machine}, &r.Name, &r.MachineName, &r.Person, &r.Durable, &r.Status, &r.Code, &r.Note)
-				return r, err
-			}, `SELECT key, machine, name, machine_name, person_name, durable, status, code, note
-				FROM recipients WHERE message = ? ORDER BY machine_name, name`, seqs[i])
+			all[i].Recipients, err = db.recipients(seqs[i])
 		}
 		return err
 	})
 	return all, err
+}
+
+func (db *database) recipients(message int64) ([]Recipient, error) {
+	return collect(db, func(scan scanner) (r Recipient, err error) {
+		err = scan(keyColumn{&r.Key}, keyColumn{&r.Machine}, &r.Name, &r.MachineName, &r.Person, &r.Durable, &r.Status, &r.Code, &r.Note)
+		return r, err
+	}, `SELECT key, machine, name, machine_name, person_name, durable, status, code, note
+		FROM recipients WHERE message = ? ORDER BY machine_name, name`, message)
 }

@@ -28,6 +28,10 @@ const (
 // whether the session held it.
 const Decide ipc.Route[DecideRequest] = "decide-held"
 
+// MailChanged is the machine node's call on a session node that returns once its mailbox has
+// changed since the last such call returned.
+const MailChanged ipc.Route[ipc.None] = "mail-changed"
+
 // A Record is a session's file, which only the machine node writes.
 type Record struct {
 	Certificate identity.Signed[identity.Certificate] `json:"certificate"`

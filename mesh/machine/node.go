@@ -77,6 +77,7 @@ type node struct {
 	watchers   watchers
 	challenges challenges
 	spawner    spawner
+	mail       mailWatch
 	// closers undo start, last first.
 	closers []func() error
 }
@@ -204,6 +205,7 @@ func (n *node) startFeatures() {
 	n.serveControls()
 	n.serveWorkers()
 	vitals.Serve(&n.server)
+	n.serveLog()
 	n.tasks.Go(func() { n.audit.Share(n.ctx, n.host) })
 	n.tasks.Go(n.keepSettings)
 }

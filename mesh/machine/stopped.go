@@ -56,6 +56,7 @@ func (n *node) tend(s *session) *delivery.Receiver {
 		var ctx context.Context
 		ctx, w.stop = context.WithCancel(n.ctx)
 		n.spawnFor(ctx, func(ctx context.Context) { n.sendFor(ctx, s, w) })
+		n.spawnFor(ctx, func(ctx context.Context) { n.noteChanges(ctx, s.id, w.receiver.Box) })
 	}
 	return w.receiver
 }

@@ -143,6 +143,7 @@ func (n *node) startFeatures(ctx context.Context, gate endpoint.Gate) {
 	n.serveWorkers(ctx, gate)
 	vitals.Serve(&n.server)
 	n.startLane(ctx, gate)
+	n.serveMailWatch()
 	n.tasks.Go(func() { n.endpoint.ExpireHeld(ctx) })
 }
 

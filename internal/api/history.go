@@ -1,0 +1,44 @@
+package api
+
+import "github.com/sessionmesh/sessionmesh/internal/ipc"
+
+// Log is answered by the machine node: for a session about its own mail, for a terminal about the
+// whole machine's.
+const Log ipc.Route[LogRequest] = "log"
+
+// MaxLog is the most messages that one call returns, and MaxSearch the size of the longest search.
+const (
+	MaxLog    = 1000
+	MaxSearch = 4096
+)
+
+// LogRequest chooses messages from the history; mesh.LogOptions explains its first fields.
+type LogRequest struct {
+	Search string `json:"search,omitempty"`
+	With   string `json:"with,omitempty"`
+	Thread string `json:"thread,omitempty"`
+	Before string `json:"before,omitempty"`
+	Limit  int    `json:"limit"`
+	Dir    string `json:"dir,omitempty"`
+
+	// Seen is an earlier result's version. The call waits until some mailbox has changed since.
+	Seen string `json:"seen,omitempty"`
+	// After is an earlier result's cursor, and asks only for what has come since.
+	After *int64 `json:"after,omitempty"`
+	// Clip cuts each text to so many bytes, and Held adds the held mail, for a terminal.
+	Clip int  `json:"clip,omitempty"`
+	Held bool `json:"held,omitempty"`
+}
+
+// LogResult is one look at the history. Its parameters are mesh.Logged and mesh.Message, whose
+// package imports this one.
+type LogResult[Logged, Message any] struct {
+	Messages []Logged  `json:"messages"`
+	More     bool      `json:"more,omitempty"`
+	Held     []Message `json:"held,omitempty"`
+	Skipped  []string  `json:"skipped,omitempty"`
+	// With is the request's, in a form that stays with the same party when names change.
+	With    string `json:"with,omitempty"`
+	Cursor  int64  `json:"cursor"`
+	Version string `json:"version"`
+}

@@ -1,0 +1,108 @@
+package machine
+
+import (
+	"context"
+	"time"
+
+	"github.com/sessionmesh/sessionmesh/gossip"
+	"github.com/sessionmesh/sessionmesh/internal/anchor"
+	"github.com/sessionmesh/sessionmesh/internal/api"
+	"github.com/sessionmesh/sessionmesh/internal/endpoint"
+	"github.com/sessionmesh/sessionmesh/internal/fault"
+	"github.com/sessionmesh/sessionmesh/internal/history"
+	"github.com/sessionmesh/sessionmesh/internal/ipc"
+	"github.com/sessionmesh/sessionmesh/mesh"
+)
+
+func (n *node) serveLog() {
+	index := &history.Index{Path: n.home.Machine().Path("history.db")}
+	n.closers = append(n.closers, index.Close)
+	// One search at a time: another must not answer from the index while this one has yet to take in
+	// the changes that it has claimed.
+	turn := make(chan struct{}, 1)
+	ipc.Handle(&n.server, api.Log, func(ctx context.Context, caller ipc.Caller, request api.LogRequest) (result api.LogResult[mesh.Logged, mesh.Message], err error) {
+		q, stranger, err := n.logQuery(caller, request)
+		if err != nil {
+			return result, err
+		}
+		if request.Seen != "" {
+			defer n.watchMail()()
+			if !n.mail.changed.Until(ctx, func() bool { return n.mailVersion() != request.Seen }) {
+				return result, ctx.Err()
+			}
+		}
+		select {
+		case turn <- struct{}{}:
+			defer func() { <-turn }()
+		case <-ctx.Done():
+			return result, ctx.Err()
+		}
+		version := n.mailVersion()
+		found, err := index.Find(ctx, n.sources(request.Seen == ""), q)
+		if err == nil && found.Stranger {
+			err = stranger
+		}
+		return api.LogResult[mesh.Logged, mesh.Message]{
+			Messages: found.Messages, More: found.More, Held: found.Held, Skipped: found.Skipped, With: q.With, Cursor: found.Cursor, Version: version,
+		}, err
+	})
+	n.tasks.Go(func() { n.noteChanges(n.ctx, n.secret.Public().ID(), n.terminal.Box) })
+}
+
+// logQuery checks a request. stranger is the error to give if the history does not know its With either.
+func (n *node) logQuery(caller ipc.Caller, request api.LogRequest) (q history.Query, stranger, err error) {
+	q = history.Query{
+		Search: request.Search, With: request.With, Thread: request.Thread, Before: request.Before,
+		After: request.After, Limit: request.Limit, Clip: request.Clip, Held: request.Held,
+	}
+	if q.Scope, err = anchor.SessionOf(n.home, caller); err == nil && (q.Scope == "" || q.Held) {
+		err = n.terminalGate().Admit(caller)
+	}
+	switch {
+	case err != nil:
+		return q, nil, err
+	case q.Limit < 1 || q.Limit > api.MaxLog:
+		return q, nil, fault.New(fault.Usage, "the limit must be from 1 to %d", api.MaxLog).Try("go further back with: mesh log --before MESSAGE_ID")
+	case len(q.Search) > api.MaxSearch:
+		return q, nil, fault.New(fault.TooLarge, "a search may be %d bytes long", api.MaxSearch).Try("search for a few of its words")
+	case q.With == "":
+		return q, nil, nil
+	}
+	match, err := n.resolveAs(q.Scope, q.With, request.Dir)
+	switch {
+	case fault.Is(err, fault.UnknownTarget):
+		return q, err, nil
+	case err != nil:
+	case match.Entry != nil:
+		q.With = match.Entry.ID
+	default:
+		q.With = match.Machine.Machine.ID()
+	}
+	return q, nil, err
+}
+
+// resolveAs finds what a target means to a session of this machine, or with no id to the terminal.
+func (n *node) resolveAs(id, target, dir string) (gossip.Match, error) {
+	directory := n.book.Directory()
+	if self := directory.Find(id); self != nil {
+		return directory.Resolve(gossip.Query{Target: target, From: id, Card: &self.Card, Now: time.Now()})
+	}
+	return n.terminal.Resolve(target, dir)
+}
+
+// sources returns this machine's mailboxes, and claims the changes noted in them. Word of a change
+// comes a moment after it, so with fresh, every mailbox that can be written to counts as changed.
+func (n *node) sources(fresh bool) []history.Source {
+	dir, changed := n.book.Directory(), n.mail.claim()
+	terminal := endpoint.TerminalOf(dir.Machines[0]).Stamp()
+	sources := []history.Source{{Owner: terminal, Folder: n.home.Machine(), Changed: fresh || changed[terminal.ID]}}
+	n.sessions.mu.Lock()
+	defer n.sessions.mu.Unlock()
+	for id, s := range n.sessions.byID {
+		sources = append(sources, history.Source{
+			Owner:  mesh.Stamp{ID: id, Name: dir.NameFor(id, s.card.Name), Machine: terminal.Machine, Person: terminal.Person, Kind: "session"},
+			Folder: s.folder, Changed: changed[id] || fresh && (s.live() || s.record.Busy),
+		})
+	}
+	return sources
+}
