@@ -5,6 +5,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"sync"
 )
 
 const (
@@ -21,7 +22,8 @@ type Head struct {
 	Commit string // empty before the branch's first commit
 }
 
-// Head reads the checkout's HEAD. It starts git only in a repository that keeps its refs in reftables.
+// Head reads the checkout's HEAD. It starts git only in a repository that keeps its refs in reftables,
+// and there only if some ref has changed since the last call.
 func (c Checkout) Head() Head {
 	if !c.IsGit() {
 		return Head{}
@@ -65,9 +67,30 @@ func (c Checkout) packed(ref string) string {
 	return ""
 }
 
+// reftableHeads has the last reftableAnswer for each GitDir.
+var reftableHeads sync.Map
+
+// A reftableAnswer holds as long as the lists of tables do: git names a new table for every change.
+type reftableAnswer struct {
+	tables string
+	head   Head
+}
+
 func (c Checkout) reftableHead() Head {
+	var tables string
+	for _, dir := range []string{c.GitDir, c.CommonDir} {
+		list, _ := os.ReadFile(filepath.Join(dir, "reftable", "tables.list"))
+		tables += string(list)
+	}
+	if last, ok := reftableHeads.Load(c.GitDir); ok && last.(reftableAnswer).tables == tables {
+		return last.(reftableAnswer).head
+	}
 	// Each command fails in the one state where its field is empty.
 	ref, _ := c.git("symbolic-ref", "--quiet", "HEAD")
 	commit, _ := c.git("rev-parse", "--quiet", "--verify", "HEAD")
-	return Head{Branch: strings.TrimPrefix(ref, branchPrefix), Commit: commit}
+	head := Head{Branch: strings.TrimPrefix(ref, branchPrefix), Commit: commit}
+	if head != (Head{}) {
+		reftableHeads.Store(c.GitDir, reftableAnswer{tables, head})
+	}
+	return head
 }
