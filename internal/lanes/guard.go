@@ -30,7 +30,7 @@ type guard struct {
 
 func (g guard) check(ctx context.Context, a shell.Action) []finding {
 	if a.Verb == shell.Write || a.Verb == shell.Remove {
-		return g.write(a)
+		return g.write(ctx, a)
 	}
 	c := repo.Find(a.Dir)
 	if !c.IsGit() {
@@ -65,7 +65,7 @@ func (g guard) check(ctx context.Context, a shell.Action) []finding {
 }
 
 // write finds the lanes that hold a path, in its own checkout and in others of the project.
-func (g guard) write(a shell.Action) []finding {
+func (g guard) write(ctx context.Context, a shell.Action) []finding {
 	path := a.Paths[0]
 	if a.Verb == shell.Write && isDir(path) {
 		return nil
@@ -76,8 +76,7 @@ func (g guard) write(a shell.Action) []finding {
 	if place.Repo == g.self.Repo {
 		place.Project, place.Origin = g.self.Project, g.self.Origin
 	}
-	var found []finding
-	for _, peer := range g.peers {
+	judge := func(peer Session) finding {
 		f := finding{action: a, peer: peer}
 		lane, here := peer.laneIn(c)
 		if !here {
@@ -92,6 +91,15 @@ func (g guard) write(a shell.Action) []finding {
 			f.files = lane.reach(file)
 		case lane.holds(file):
 			f.files = []string{file}
+		}
+		return f
+	}
+	var found []finding
+	for i, peer := range g.peers {
+		f := judge(peer)
+		if len(f.files) > 0 && len(peer.Edited) > 0 { // they may have been committed behind its back
+			g.peers[i] = peer.Current(ctx)
+			f = judge(g.peers[i])
 		}
 		f.files = filter(f.files, func(file string) bool { return g.fresh("write", peer.ID, c.Root, file) })
 		if len(f.files) > 0 {

@@ -140,6 +140,21 @@ func (s Session) laneIn(c repo.Checkout) (Lane, bool) {
 	return lane, len(lane.Paths)+len(lane.Edited) > 0
 }
 
+// Outward returns the lane of the checkout at root as seen from outer, if that is a folder above it.
+func (l Lane) Outward(root, outer string) (Lane, bool) {
+	prefix, ok := relative(outer, root)
+	if !ok {
+		return Lane{}, false
+	}
+	ascend := func(entries []string) (moved []string) {
+		for _, entry := range entries {
+			moved = append(moved, prefix+"/"+entry)
+		}
+		return moved
+	}
+	return Lane{Paths: ascend(l.Paths), Edited: AddEdited(nil, ascend(l.Edited)...)}, true
+}
+
 // relative returns path in a lane's form, if it is root or lies under it.
 func relative(root, path string) (string, bool) {
 	rel, err := filepath.Rel(root, path)

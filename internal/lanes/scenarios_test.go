@@ -1,6 +1,7 @@
 package lanes
 
 import (
+	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
@@ -186,4 +187,30 @@ func TestEachContextIsWarnedOnce(t *testing.T) {
 	silent(t, web.try(t, "rm api/db.go", api))
 	web.Start(web.Session, nil)
 	says(t, web.try(t, "rm api/db.go", api), writes)
+}
+
+func TestAFileThatSomeoneElseCommittedIsFree(t *testing.T) {
+	root := repotest.New(t, "a.go", "b.go")
+	web, api := newAgent("web", root), newAgent("api", root)
+	api.run(t, "echo x | tee a.go b.go")
+	repotest.Git(t, root, "commit", "-qm", "The user's own", "a.go")
+	web.Drift(web.Session, nil, "")
+	silent(t, web.try(t, "touch a.go", api))
+	says(t, web.try(t, "touch b.go", api), writes)
+}
+
+func TestOneTurnSendsAPeerFewNoticesOfEdits(t *testing.T) {
+	web, api := shop(t)
+	for turn := range 2 {
+		var all []Notice
+		for i := range 3 * writeNotices {
+			_, notices := web.before(t, Call{Writes: []string{fmt.Sprint("api/", turn, i)}}, api)
+			all = append(all, notices...)
+		}
+		if len(all) != writeNotices {
+			t.Fatalf("notices: %v", all)
+		}
+		says(t, all[writeNotices-1].Text, "mesh status")
+		web.Turn(web.Session, nil)
+	}
 }

@@ -17,6 +17,9 @@ const (
 	gitBudget = 500 * time.Millisecond
 	// maxWarned bounds the memory of warnings given; past it, they may be given once more.
 	maxWarned = 10_000
+	// writeNotices is how many notices of edits one peer gets from one turn, which may sweep through
+	// hundreds of files.
+	writeNotices = 5
 )
 
 // A Call is one use of a tool.
@@ -32,6 +35,7 @@ type Call struct {
 type Watch struct {
 	peers   []Session // as last disclosed
 	warned  map[string]bool
+	noticed map[string]int // this turn's notices of edits, by peer
 	at      position
 	moved   Move
 	shelved []string // edited files that the session stashed
@@ -50,6 +54,7 @@ func (w *Watch) Start(self Session, peers []Session) []Session {
 
 // Turn returns what changed among the peers since Start or the last Turn.
 func (w *Watch) Turn(self Session, peers []Session) string {
+	w.noticed = nil
 	w.at.moves = nil // a refused or interrupted command never reports back
 	before := w.peers
 	w.peers = Related(self, peers)
@@ -101,7 +106,7 @@ func (w *Watch) Guard(ctx context.Context, self Session, peers []Session, agent 
 	}
 	ctx, cancel := context.WithTimeout(ctx, gitBudget)
 	defer cancel()
-	g := guard{self, peers, func(identity ...string) bool { return w.fresh(agent, identity...) }}
+	g := guard{self, slices.Clone(peers), func(identity ...string) bool { return w.fresh(agent, identity...) }}
 	var groups [][]finding
 	var writes []finding
 	for _, a := range w.actions {
@@ -118,12 +123,30 @@ func (w *Watch) Guard(ctx context.Context, self Session, peers []Session, agent 
 			warnings = append(warnings, warning(found))
 		}
 		for _, f := range found {
-			if n, ok := notice(self, f); ok && w.fresh("", "notice", n.To, n.Text, repo.Find(self.Root).Head().Commit) {
+			if n, ok := w.notice(self, f); ok {
 				notices = append(notices, n)
 			}
 		}
 	}
 	return strings.Join(warnings, "\n\n"), notices
+}
+
+// notice returns what the finding's peer is yet to be told.
+func (w *Watch) notice(self Session, f finding) (Notice, bool) {
+	n, ok := notice(self, f)
+	if !ok || !w.fresh("", "notice", n.To, n.Text, repo.Find(self.Root).Head().Commit) {
+		return n, false
+	}
+	if !isWrite(f.action) {
+		return n, true
+	}
+	if w.noticed == nil {
+		w.noticed = map[string]int{}
+	}
+	if w.noticed[n.To]++; w.noticed[n.To] == writeNotices {
+		n.Text += " For its further edits, see `mesh status`."
+	}
+	return n, w.noticed[n.To] <= writeNotices
 }
 
 // An Outcome is what a finished call means for the session's own lane.

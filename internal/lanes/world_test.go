@@ -21,7 +21,7 @@ func newAgent(name, dir string, paths ...string) *agent {
 	c := repo.Find(dir)
 	a := &agent{Session: Session{
 		ID: name + "-id", Name: name, Machine: "ana", Local: true,
-		Root: c.Root, Repo: c.Key(), Project: c.Project(), Branch: c.Head().Branch, Lane: Lane{Paths: paths},
+		Root: c.Root, Repo: c.Key(), Project: c.Project(), Branch: c.Head().Branch, Base: c.Head().Commit, Lane: Lane{Paths: paths},
 	}}
 	a.Drift(a.Session, nil, "")
 	return a

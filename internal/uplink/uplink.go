@@ -13,7 +13,6 @@ import (
 	"github.com/sessionmesh/sessionmesh/internal/ipc"
 	"github.com/sessionmesh/sessionmesh/internal/lan"
 	"github.com/sessionmesh/sessionmesh/internal/proc"
-	"github.com/sessionmesh/sessionmesh/internal/repo"
 	"github.com/sessionmesh/sessionmesh/mesh"
 )
 
@@ -89,30 +88,4 @@ type PublishRequest struct {
 type DecideRequest struct {
 	Message string      `json:"message"`
 	Status  mesh.Status `json:"status"`
-}
-
-// Place sets the parts of a card that follow from a directory. It starts git if the repository is new to the card.
-func Place(card *gossip.Card, dir string) {
-	checkout := repo.Find(dir)
-	head := checkout.Head()
-	place := gossip.Card{
-		Dir: dir, Root: checkout.Root, Repo: checkout.Key(), Project: card.Project, Origin: card.Origin, Branch: head.Branch, Base: head.Commit,
-	}
-	if place.Repo != card.Repo {
-		place.Project, place.Origin = checkout.Project(), checkout.Origin()
-	}
-	Move(card, place)
-}
-
-// Move gives a card the place of another, which [Place] has filled. Edited files stay behind in their
-// checkout, and declared paths in their project.
-func Move(card *gossip.Card, place gossip.Card) {
-	if place.Root != card.Root {
-		card.Edited, card.Base, card.Switched, card.Committed = nil, place.Base, "", ""
-		if place.Repo != card.Repo && (place.Project == "" || place.Project != card.Project) {
-			card.Paths = nil
-		}
-	}
-	card.Dir, card.Root, card.Branch = place.Dir, place.Root, place.Branch
-	card.Repo, card.Project, card.Origin = place.Repo, place.Project, place.Origin
 }
