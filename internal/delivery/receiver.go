@@ -91,7 +91,7 @@ func (r *Receiver) receive(ctx context.Context, parcel Parcel, envelope mail.Env
 	if envelope.Kind == mesh.KindBroadcast {
 		m.GrantedBy, unfit = r.checkBroadcast(ctx, parcel.From, envelope)
 	}
-	charge := rails.Charge{At: m.At, Broadcast: m.Kind == mesh.KindBroadcast, Digest: rails.Digest(m.From.ID+m.ReplyTo, m.Text)}
+	charge := rails.Charge{At: m.At, Broadcast: m.Kind == mesh.KindBroadcast, Notice: m.Kind == mesh.KindNotice, Digest: rails.Digest(m.From.ID+m.ReplyTo, m.Text)}
 	var verdict *mail.Receipt // the mailbox may ask twice, and the meter must count once
 	outcome, err := r.Box.Receive(m, func(facts mailbox.Facts) mail.Outcome {
 		if verdict == nil {

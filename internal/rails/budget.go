@@ -25,7 +25,10 @@ func Digest(target, text string) string {
 type Charge struct {
 	At        time.Time
 	Broadcast bool
-	Digest    string
+	// Notice has a recipient meter it apart, so that what mesh says for a session never crowds out
+	// what its agent says.
+	Notice bool
+	Digest string
 }
 
 // A Budget is what one sender has spent lately. The zero value is a full budget.

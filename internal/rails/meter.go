@@ -28,8 +28,8 @@ type Meter struct {
 }
 
 type bucket struct {
-	key                identity.Key
-	machine, broadcast bool
+	key                        identity.Key
+	machine, broadcast, notice bool
 }
 
 // Take counts a message from a session of a machine. If it is over a limit, nothing is counted, and
@@ -48,8 +48,8 @@ func (m *Meter) Take(session, machine identity.Key, c Charge, limits config.Limi
 		maps.DeleteFunc(m.buckets, func(_ bucket, l *rate.Limiter) bool { return l.TokensAt(c.At) >= float64(l.Burst()) })
 	}
 	both := []*rate.Limiter{
-		m.limiter(bucket{session, false, c.Broadcast}, limit),
-		m.limiter(bucket{machine, true, c.Broadcast}, min(limit, 1<<28)*MachineShare),
+		m.limiter(bucket{session, false, c.Broadcast, c.Notice}, limit),
+		m.limiter(bucket{machine, true, c.Broadcast, c.Notice}, min(limit, 1<<28)*MachineShare),
 	}
 	for _, l := range both {
 		if short := 1 - l.TokensAt(c.At); short > 0 {

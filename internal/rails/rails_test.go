@@ -63,15 +63,15 @@ func TestTheDefaultsAndTheTimeToRetry(t *testing.T) {
 	for broadcast, allowed := range map[bool]int{false: 60, true: 5} {
 		var budget Budget
 		for i := range allowed {
-			if err := budget.Spend(Charge{start, broadcast, fmt.Sprint(i)}, limits); err != nil {
+			if err := budget.Spend(Charge{At: start, Broadcast: broadcast, Digest: fmt.Sprint(i)}, limits); err != nil {
 				t.Fatal(err)
 			}
 		}
-		err := budget.Spend(Charge{start.Add(17500 * time.Millisecond), broadcast, "more"}, limits)
+		err := budget.Spend(Charge{At: start.Add(17500 * time.Millisecond), Broadcast: broadcast, Digest: "more"}, limits)
 		if err == nil || fault.From(err).Hint[:12] != "retry in 43s" {
 			t.Errorf("over the limit: %+v", fault.From(err))
 		}
-		if err := budget.Spend(Charge{start.Add(time.Minute), broadcast, "0"}, limits); err != nil {
+		if err := budget.Spend(Charge{At: start.Add(time.Minute), Broadcast: broadcast, Digest: "0"}, limits); err != nil {
 			t.Errorf("a minute later: %v", err)
 		}
 	}
