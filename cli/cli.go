@@ -11,6 +11,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/sessionmesh/sessionmesh/internal/agents/hook"
 	"github.com/sessionmesh/sessionmesh/internal/config"
 	"github.com/sessionmesh/sessionmesh/internal/fault"
 	"github.com/sessionmesh/sessionmesh/internal/local"
@@ -30,6 +31,10 @@ type app struct {
 
 // Main runs the command with args, which do not include the program's name, and returns its exit status.
 func Main(args []string) int {
+	// A hook runs at every tool call, so it does not pay for the tree of commands.
+	if len(args) > 0 && args[0] == "hook" && !slices.Contains(args, "--help") && !slices.Contains(args, "-h") {
+		return hook.Run(args[1:])
+	}
 	a := &app{}
 	root := a.root()
 	root.SetArgs(shieldText(root, args))
@@ -81,6 +86,8 @@ func (a *app) root() *cobra.Command {
 		a.initCommand(), a.inviteCommand(), a.joinCommand(), a.machinesCommand(), a.revokeCommand(), a.leaveCommand())
 	group("Controls",
 		a.grantCommand(), a.inboundCommand(), a.heldCommand(), a.auditCommand(), a.passphraseCommand())
+	group("Agent clients",
+		a.setupCommand(), a.hookCommand(), a.mcpCommand())
 	group("This machine",
 		a.demoCommand(), a.upCommand(), a.downCommand(), a.versionCommand())
 	root.AddCommand(holderCommand(), a.nodeCommand())

@@ -109,7 +109,7 @@ func (a *app) nodeCommand() *cobra.Command {
 				return session.Run(ctx, session.Config{Home: string(a.conn.Home), ID: args[0], Binary: a.conn.Binary, Ready: ready})
 			})
 		})},
-		&cobra.Command{Use: "puppet", Args: arity(0, 0), RunE: plain(func(context.Context, []string) error {
+		&cobra.Command{Use: "puppet", DisableFlagParsing: true, RunE: plain(func(context.Context, []string) error {
 			return testnet.Puppet(os.Stdin, os.Stdout)
 		})})
 	return cmd

@@ -41,13 +41,6 @@ func team(s mesh.Session) string {
 	return "the sessions in " + tilde(s.Repo) + " on " + s.Machine
 }
 
-func reachedBy(s mesh.Session) string {
-	if s.Wake == "inbox" {
-		return "not woken; it reads its mail with mesh inbox"
-	}
-	return s.Wake
-}
-
 func (a *app) listCommand() *cobra.Command {
 	var options mesh.ListOptions
 	cmd := &cobra.Command{
@@ -87,7 +80,7 @@ func printSessions(w io.Writer, sessions []mesh.Session, options mesh.ListOption
 		if options.All {
 			id = s.ID
 		}
-		rows = append(rows, []string{name, id, s.Machine, s.State, s.Agent, s.Wake, s.Mission, tilde(s.Dir), s.Branch, quote.Preview(cmp.Or(s.Intent, s.Title), 60)})
+		rows = append(rows, []string{name, id, s.Machine, s.State, s.Agent, wakeCell(s), s.Mission, tilde(s.Dir), s.Branch, quote.Preview(cmp.Or(s.Intent, s.Title), 60)})
 	}
 	table(w, []string{"NAME", "ID", "MACHINE", "STATE", "AGENT", "WAKE", "MISSION", "DIR", "BRANCH", "DOING"}, rows)
 }

@@ -37,6 +37,9 @@ type Card struct {
 	Agent     string   `json:"agent,omitempty"`
 	// Wake says how mail reaches the agent when it is idle.
 	Wake string `json:"wake,omitempty"`
+	// WakeTrouble is set while waking has stopped, and WakeNote says why the agent is not woken.
+	WakeTrouble string `json:"wake_trouble,omitempty"`
+	WakeNote    string `json:"wake_note,omitempty"`
 
 	State string `json:"state"`
 	// Started and Since, when the state began, are Unix milliseconds on the session's own clock;

@@ -47,9 +47,20 @@ type Session struct {
 	Edited []string `json:"edited"`
 	// Overlaps are set by [Client.Status] and [Client.Declare].
 	Overlaps []Overlap `json:"overlaps,omitzero"`
-	// Wake says how mail reaches the agent when it is idle.
+	// Wake says how mail reaches the agent when it is idle. It is woken by its client's socket, hook,
+	// server, queue or plugin; or with none it gets mail at its next turn; or it reads its own inbox.
 	Wake string `json:"wake"`
+	// WakeTrouble is set while waking has stopped: [WakeSwallowed] or [WakeLoop].
+	WakeTrouble string `json:"wake_trouble,omitempty"`
+	// WakeNote says why an agent is not woken.
+	WakeNote string `json:"wake_note,omitempty"`
 }
+
+// The reasons for which waking stops. A prompt from the session's human ends either.
+const (
+	WakeSwallowed = "swallowed" // the client took several wakes and started no turn
+	WakeLoop      = "loop"      // it was woken unattended_wakes times in a row
+)
 
 // A Stamp says who sent a message. The receiver builds it from verified keys.
 type Stamp struct {

@@ -47,7 +47,17 @@ type response struct {
 // Session starts a session in dir, which it creates, by default in the machine's HOME. flags are
 // those of mesh run.
 func (m *Machine) Session(dir string, flags ...string) (*Session, error) {
-	argv := slices.Concat(m.Wrap, []string{m.Binary, "run"}, flags, []string{"--", m.Binary, "node", "puppet"})
+	return m.puppet(dir, slices.Concat([]string{m.Binary, "run"}, flags, []string{"--", m.Binary, "node", "puppet"}))
+}
+
+// Process starts a stand-in for an agent client with args on its command line. It has no session,
+// and so no ID, until one of its hooks registers it.
+func (m *Machine) Process(dir string, args ...string) (*Session, error) {
+	return m.puppet(dir, append([]string{m.Binary, "node", "puppet"}, args...))
+}
+
+func (m *Machine) puppet(dir string, argv []string) (*Session, error) {
+	argv = slices.Concat(m.Wrap, argv)
 	var stderr strings.Builder
 	cmd := exec.Command(argv[0], argv[1:]...)
 	cmd.Env, cmd.Dir, cmd.Stderr = m.Environ(), cmp.Or(dir, m.Dir), &stderr

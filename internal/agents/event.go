@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"path/filepath"
 	"strings"
+
+	"github.com/sessionmesh/sessionmesh/internal/quote"
 )
 
 // Kind is a moment in an agent's life.
@@ -25,6 +27,8 @@ const (
 	Compacted  Kind = "compacted" // the model has lost its introduction
 	End        Kind = "end"
 	Rung       Kind = "rung" // a file that Claude Code watches has changed
+	// Present comes from the MCP server and not from a hook: the agent runs, whatever its hooks have said.
+	Present Kind = "present"
 )
 
 // Source says how a conversation came to start.
@@ -90,14 +94,23 @@ func Parse(client Client, input []byte) (Event, error) {
 		e.Kind = Ignored
 	case e.Session == "" && e.Kind != Ignored && e.Kind != End:
 		return Event{}, fmt.Errorf("the %s event has no session id", e.hook)
+	case len(e.Session) > maxID || strings.ContainsFunc(e.Session, func(r rune) bool { return r <= ' ' || r > '~' }):
+		return Event{}, fmt.Errorf("the %s event's session id is not up to %d printable characters", e.hook, maxID)
 	}
+	e.Title = quote.Clip(e.Title, maxTitle)
 	return e, nil
 }
+
+// These go on the session's card.
+const (
+	maxID    = 128
+	maxTitle = 200
+)
 
 // Switch returns the part of the hooks that the event belongs to. An end is always heard.
 func (e Event) Switch() Switch {
 	switch e.Kind {
-	case Start:
+	case Start, Present:
 		return SwitchStart
 	case BeforeTool:
 		return SwitchGuard

@@ -15,14 +15,10 @@ type Process struct {
 	Args []string
 }
 
-// Behind returns the client that started the hook or MCP server with this pid: its nearest
+// Behind returns the client that started the hook or MCP server with this ancestry: its nearest
 // ancestor that is more than a shell running one command line.
-func Behind(pid int) (Process, error) {
-	chain, err := proc.Ancestry(pid)
-	if err != nil {
-		return Process{}, err
-	}
-	for _, id := range chain[1:] {
+func Behind(ancestry []proc.ID) (Process, error) {
+	for _, id := range ancestry[1:] {
 		if args := id.Args(); !passesThrough(args) {
 			return Process{id, args}, nil
 		}

@@ -124,7 +124,9 @@ func (e *Endpoint) awaitAnswer(ctx context.Context, id string, other mailbox.Par
 			return mesh.Message{}, ctx.Err()
 		case <-timer.C:
 			if verdict == nil {
-				verdict = fault.New(fault.Timeout, "%s has not answered yet (the question is %s)", other.Name, show(sent[0]).Recipients[0].Status).
+				shown := show(sent[0]).Recipients[0]
+				standing := strings.TrimSuffix(string(shown.Status)+"; "+shown.Note, "; ")
+				verdict = fault.New(fault.Timeout, "%s has not answered yet (the question is %s)", other.Name, standing).
 					Try("do not ask again: the answer will come as mail, in reply to %s", id)
 			}
 			return mesh.Message{}, verdict

@@ -38,6 +38,7 @@ func (e *Endpoint) describe(entry *gossip.Entry, viewer *gossip.Card) mesh.Sessi
 		Dir: card.Dir, Repo: card.Root, Branch: card.Branch,
 		Mission: card.Mission, Role: card.Role, Supervisor: card.Supervisor, Raised: card.Raised,
 		Intent: card.Intent, Progress: card.Progress, Paths: lane.All(), Edited: append([]string{}, lane.Edited...), Wake: card.Wake,
+		WakeTrouble: card.WakeTrouble, WakeNote: card.WakeNote,
 	}
 }
 

@@ -60,6 +60,9 @@ func (d Dir) OwnerPublic() string { return d.Path("keys", "owner.pub") }
 // Roster is the file of the signed roster records.
 func (d Dir) Roster() string { return d.Path("roster.json") }
 
+// HookLog is where hooks say what went wrong, since they never tell the agent.
+func (d Dir) HookLog() string { return d.Path("hooks.log") }
+
 // DownMark exists between mesh down and mesh up.
 func (d Dir) DownMark() string { return d.Path("down") }
 

@@ -48,7 +48,7 @@ func Open(dir, binary, clientSession string) (*Conn, error) {
 		Home: found, Binary: cmp.Or(binary, "mesh"), clients: map[home.Folder]*ipc.Client{},
 		claims: ipc.Claims{
 			Session:       os.Getenv("MESH_SESSION"),
-			ClientSession: cmp.Or(clientSession, os.Getenv("CODEX_SESSION_ID"), os.Getenv("CLAUDE_CODE_SESSION_ID")),
+			ClientSession: cmp.Or(clientSession, os.Getenv("CODEX_SESSION_ID"), os.Getenv("OPENCODE_SESSION_ID"), os.Getenv("CLAUDE_CODE_SESSION_ID")),
 		},
 		ancestry: sync.OnceValues(func() ([]proc.ID, error) { return proc.Ancestry(os.Getpid()) }),
 	}, nil

@@ -193,6 +193,7 @@ func startingCard(card gossip.Card, r api.Registration, place gossip.Card, fresh
 	if r.Dir != "" {
 		uplink.Move(&card, place)
 	}
+	card.PromptsOff, card.WakeTrouble, card.WakeNote = r.PromptsOff, "", ""
 	uplink.AddClientIDs(&card, r.ClientIDs...)
 	now := time.Now().UnixMilli()
 	card.State, card.Since, card.Started, card.Addrs = cmp.Or(r.State, "starting"), now, now, nil

@@ -56,6 +56,7 @@ func (n *node) apply(update uplink.Update) {
 		old := n.settings.Swap(next)
 		n.circle.Follow(next.Self, next.Roster)
 		n.listen(next)
+		n.agent.changed.Fire() // the loop guard's limit may be new
 		if next.Moved > old.Moved {
 			n.host.DropRemote()
 		}

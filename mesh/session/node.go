@@ -59,6 +59,7 @@ type node struct {
 	box      *mailbox.Box
 	endpoint *endpoint.Endpoint
 	server   ipc.Server
+	agent    agent
 }
 
 // Run runs a session's node until its anchor exits, it is told to quit, or ctx ends.
@@ -144,6 +145,7 @@ func (n *node) startFeatures(ctx context.Context, gate endpoint.Gate) {
 	vitals.Serve(&n.server)
 	n.startLane(ctx, gate)
 	n.serveMailWatch()
+	n.serveAgent(ctx, gate)
 	n.tasks.Go(func() { n.endpoint.ExpireHeld(ctx) })
 }
 
@@ -154,7 +156,7 @@ func (n *node) startMail(ctx context.Context) (err error) {
 		GrantUsed: func(use delivery.GrantUse) { n.reportGrantUse(ctx, use) },
 	}
 	self := mail.Address{Key: n.secret.Public(), Machine: n.record.Certificate.Signer}
-	receiver := &delivery.Receiver{Station: station, Self: self, Box: n.box, Card: n.card}
+	receiver := &delivery.Receiver{Station: station, Self: self, Box: n.box, Card: n.card, Note: n.noteForSender}
 	router := &delivery.Router{Station: station, Local: func(key identity.Key) *delivery.Receiver {
 		if key == self.Key {
 			return receiver

@@ -1,11 +1,13 @@
 package wake
 
 import (
+	"bytes"
 	"context"
 	"encoding/json"
 	"os"
 	"path/filepath"
 	"runtime"
+	"slices"
 	"strconv"
 	"time"
 
@@ -53,9 +55,22 @@ func claudeSettings(dir string) []string {
 	}
 }
 
+// StartsInBypass reports whether Claude Code's settings turn permission prompts off, which its hooks
+// tell only from the first prompt on.
+func StartsInBypass(dir string) bool {
+	return slices.ContainsFunc(claudeSettings(dir), func(file string) bool {
+		var settings struct {
+			Permissions struct {
+				Mode string `json:"defaultMode"`
+			} `json:"permissions"`
+		}
+		return readJSON(file, &settings) && settings.Permissions.Mode == agents.Bypass
+	})
+}
+
 func readJSON[T any](path string, into *T) bool {
 	data, err := os.ReadFile(path)
-	return err == nil && json.Unmarshal(data, into) == nil
+	return err == nil && json.Unmarshal(bytes.TrimPrefix(data, []byte("\ufeff")), into) == nil
 }
 
 // IdleSince reports whether the client itself says that it has gone idle after t. No hook fires

@@ -27,6 +27,7 @@ const (
 	Server Means = "server" // Codex's shared server
 	Queue  Means = "queue"  // codex queue
 	Plugin Means = "plugin" // the opencode plugin watches the bell
+	Inbox  Means = "inbox"  // no hook has come: the program reads its own mail
 )
 
 // BellName is the name of the bell, a file in the session's folder that changes at each ring.
@@ -43,6 +44,9 @@ type Door struct {
 	// Status is the file in which Claude Code says whether it is busy.
 	Status string `json:"status,omitempty"`
 }
+
+// Opens reports whether the agent can be woken.
+func (d Door) Opens() bool { return d.Means != None && d.Means != Inbox }
 
 // Line returns the text of the nth wake. Claude Code drops a line that repeats the last.
 func Line(n int) string {

@@ -1,0 +1,73 @@
+package cli
+
+import (
+	"context"
+	"os"
+
+	"github.com/spf13/cobra"
+
+	"github.com/sessionmesh/sessionmesh/internal/agents/hook"
+	"github.com/sessionmesh/sessionmesh/internal/agents/tools"
+	"github.com/sessionmesh/sessionmesh/internal/agents/wake"
+	"github.com/sessionmesh/sessionmesh/mesh"
+)
+
+func (a *app) hookCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:   "hook CLIENT",
+		Short: "What an agent client calls at each event",
+		Long: `What an agent client calls at each event, with the event as JSON on stdin. CLIENT is claude, codex,
+gemini or opencode. mesh setup installs it.
+
+Whatever goes wrong, it exits 0 within a second and writes the cause to hooks.log in MESH_HOME.
+MESH_DISABLE=start,heartbeat,guard,wake turns parts of it off.`,
+		Example: "  mesh hook claude < event.json",
+		Run:     func(_ *cobra.Command, args []string) { os.Exit(hook.Run(args)) },
+	}
+}
+
+func (a *app) mcpCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:     "mcp",
+		Short:   "Serve mesh's tools to an agent, as an MCP server on stdin and stdout",
+		Long:    "Serve mesh's tools to an agent, as an MCP server on stdin and stdout. mesh setup installs it.",
+		Example: "  mesh mcp",
+		Args:    arity(0, 0),
+		RunE: plain(func(ctx context.Context, _ []string) error {
+			binary, err := os.Executable()
+			if err != nil {
+				return err
+			}
+			return tools.Serve(ctx, binary)
+		}),
+	}
+}
+
+// reachedBy says how mail gets to a session's agent while it is idle.
+func reachedBy(s mesh.Session) string {
+	if s.WakeNote != "" {
+		return s.WakeNote
+	}
+	switch wake.Means(s.Wake) {
+	case wake.Socket:
+		return "woken through Claude Code's inbox socket"
+	case wake.Hook:
+		return "woken by a hook of Claude Code"
+	case wake.Server:
+		return "woken through Codex's shared server"
+	case wake.Queue:
+		return "woken with codex queue"
+	case wake.Plugin:
+		return "woken by mesh's opencode plugin"
+	case wake.Inbox:
+		return "not woken; it reads its mail with mesh inbox"
+	}
+	return s.Wake
+}
+
+func wakeCell(s mesh.Session) string {
+	if s.WakeTrouble != "" {
+		return s.Wake + " (stopped: " + s.WakeTrouble + ")"
+	}
+	return s.Wake
+}

@@ -1,0 +1,123 @@
+package cli
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/sessionmesh/sessionmesh/internal/agents"
+	"github.com/sessionmesh/sessionmesh/internal/agents/setup"
+	"github.com/sessionmesh/sessionmesh/internal/fault"
+	"github.com/sessionmesh/sessionmesh/internal/home"
+	"github.com/sessionmesh/sessionmesh/internal/quote"
+)
+
+func (a *app) setupCommand() *cobra.Command {
+	var dryRun, remove bool
+	cmd := &cobra.Command{
+		Use:   "setup [CLIENT...]",
+		Short: "Connect Claude Code, Codex, Gemini CLI and opencode to mesh",
+		Long: `Add mesh's hooks and MCP server to the settings of each client that is installed, or of those named:
+claude, codex, gemini, opencode. Your other settings stay as they are, and it is safe to repeat.
+
+Any other agent joins with "mesh run -- CMD", and learns of mesh from this in its AGENTS.md:
+
+` + setup.Paragraph,
+		Example:   "  mesh setup\n  mesh setup claude --dry-run\n  mesh setup --remove",
+		ValidArgs: []string{"claude", "codex", "gemini", "opencode"},
+		RunE: plain(func(_ context.Context, args []string) error {
+			clients, err := chosenClients(args)
+			if err != nil {
+				return err
+			}
+			dir, err := home.Find("")
+			if err != nil {
+				return err
+			}
+			place := setup.Place{Home: string(dir), Remove: remove}
+			if place.Program, err = setup.Program(); err != nil {
+				return fault.New(fault.Usage, "%v", err).Try("install mesh, and run that copy")
+			}
+			results := []setup.Result{}
+			var failed []string
+			for _, client := range clients {
+				result := place.Plan(client)
+				if !dryRun {
+					result.Apply()
+				}
+				if results = append(results, result); result.Problem != "" {
+					failed = append(failed, result.Problem)
+				}
+			}
+			if err := show(a, results, func(w io.Writer) { printSetup(w, results, dryRun, remove) }); err != nil || failed == nil {
+				return err
+			}
+			return fault.New(fault.Config, "%s", strings.Join(failed, "\n")).Try("that file is untouched: correct it, then run this again")
+		}),
+	}
+	cmd.Flags().BoolVar(&dryRun, "dry-run", false, "show the changes, and make none")
+	cmd.Flags().BoolVar(&remove, "remove", false, "take out what setup has added")
+	return cmd
+}
+
+func chosenClients(names []string) (clients []agents.Client, err error) {
+	if len(names) == 0 {
+		return setup.Installed(), nil
+	}
+	for _, name := range names {
+		client, err := agents.Named(name)
+		if err != nil {
+			return nil, fault.New(fault.Usage, "%v", err).Try("start any other agent with: mesh run -- CMD")
+		}
+		if !slices.Contains(clients, client) {
+			clients = append(clients, client)
+		}
+	}
+	return clients, nil
+}
+
+func printSetup(w io.Writer, results []setup.Result, dryRun, remove bool) {
+	if len(results) == 0 {
+		fmt.Fprintln(w, "None of Claude Code, Codex, Gemini CLI and opencode is installed. For other agents, see: mesh setup --help")
+	}
+	var steps []string
+	for _, r := range results {
+		fmt.Fprintf(w, "%s: %s\n", styled(bold, r.Client.Product()), setupVerdict(r, dryRun, remove))
+		for _, change := range r.Changes {
+			fmt.Fprintf(w, "  %-6s %s\n", change.Action, quote.Line(tilde(change.Path)))
+			if dryRun {
+				for line := range strings.Lines(change.Diff) {
+					fmt.Fprintln(w, "    "+quote.Line(strings.ReplaceAll(strings.TrimRight(line, "\r\n"), "\t", "  ")))
+				}
+			}
+		}
+		steps = append(steps, r.Steps...)
+	}
+	if steps != nil {
+		fmt.Fprintf(w, "\nThese tools of mesh run without a prompt: %s.\nspawn and stop still ask. Each client that can is told not to read mesh's keys.\n",
+			strings.Join(setup.Approved(), ", "))
+	}
+	if steps != nil && !dryRun {
+		fmt.Fprintf(w, "\nLeft for you to do:\n  %s\n", strings.Join(steps, "\n  "))
+	}
+}
+
+func setupVerdict(r setup.Result, dryRun, remove bool) string {
+	switch {
+	case r.Problem != "":
+		return "failed"
+	case len(r.Changes) == 0 && remove:
+		return "was not connected"
+	case len(r.Changes) == 0:
+		return "already connected"
+	case dryRun:
+		return "would be changed"
+	case remove:
+		return "disconnected"
+	}
+	return "connected"
+}

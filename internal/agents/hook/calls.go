@@ -1,0 +1,48 @@
+// Package hook is the agent's side of a hook: it reads the client's event, finds or registers the
+// session, asks its node what to say, and prints that in the client's form.
+package hook
+
+import (
+	"github.com/sessionmesh/sessionmesh/internal/agents"
+	"github.com/sessionmesh/sessionmesh/internal/agents/wake"
+	"github.com/sessionmesh/sessionmesh/internal/ipc"
+	"github.com/sessionmesh/sessionmesh/internal/proc"
+)
+
+// The calls that a hook makes on its session's node. A hook with nothing to say makes only the first.
+const (
+	Tell    ipc.Route[Report]   = "hook"
+	Confirm ipc.Route[Handover] = "hook-printed"
+)
+
+// A Report is an event, with what only a child of the agent can know.
+type Report struct {
+	agents.Event
+	Agent proc.ID `json:"agent"`
+	// Door is sent at the start and end of a turn, and not with each tool.
+	Door *wake.Door `json:"door,omitempty"`
+	// DesktopID is the id by which Claude's desktop app knows the session.
+	DesktopID string `json:"desktop_id,omitempty"`
+	// NoIntro is set when MESH_DISABLE turns the introduction off.
+	NoIntro bool `json:"no_intro,omitempty"`
+}
+
+// An Answer is what the node has to say to an event.
+type Answer struct {
+	Output   agents.Output `json:"output,omitzero"`
+	Handover *Handover     `json:"handover,omitempty"`
+	// Owner is the session's name, if it is another agent's. The caller runs inside that agent,
+	// and needs a session of its own.
+	Owner string `json:"owner,omitempty"`
+	// Over says that the session's conversation has ended, although its process lives on.
+	Over bool `json:"over,omitempty"`
+}
+
+// A Handover is what counts as told once the hook has printed it. If the hook dies first, the next
+// one tells it again.
+type Handover struct {
+	Intro     bool     `json:"intro,omitempty"`
+	Read      []string `json:"read,omitempty"`
+	Previewed []string `json:"previewed,omitempty"`
+	Reminded  []string `json:"reminded,omitempty"`
+}

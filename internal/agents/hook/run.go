@@ -1,0 +1,130 @@
+package hook
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/signal"
+	"strings"
+	"syscall"
+	"time"
+
+	"github.com/sessionmesh/sessionmesh/internal/agents"
+	"github.com/sessionmesh/sessionmesh/internal/agents/wake"
+	"github.com/sessionmesh/sessionmesh/internal/home"
+	"github.com/sessionmesh/sessionmesh/internal/ipc"
+	"github.com/sessionmesh/sessionmesh/internal/local"
+	"github.com/sessionmesh/sessionmesh/internal/quote"
+)
+
+const (
+	// defaultLimit leaves a process the time to start and to end within a second.
+	defaultLimit = 850 * time.Millisecond
+	// maxInput is far above any real event, which may carry a whole file twice.
+	maxInput = 64 << 20
+	// rewake is the exit status by which a hook that runs in the background wakes Claude Code.
+	rewake = 2
+)
+
+// Run is the whole of a hook's process, and returns its exit status. Whatever goes wrong, that is 0
+// and comes in time, with the cause in the log. The process must exit when it returns.
+func Run(args []string) int {
+	type outcome struct {
+		status int
+		err    error
+	}
+	done := make(chan outcome, 1)
+	go func() {
+		defer func() {
+			if p := recover(); p != nil {
+				done <- outcome{err: fmt.Errorf("panic: %v", p)}
+			}
+		}()
+		status, err := run(context.Background(), args)
+		done <- outcome{status, err}
+	}()
+	limit, err := time.ParseDuration(os.Getenv("MESH_HOOK_TIMEOUT"))
+	if err != nil || limit <= 0 {
+		limit = defaultLimit
+	}
+	var result outcome
+	select {
+	case result = <-done:
+	case <-time.After(limit):
+		result.err = fmt.Errorf("gave up after %v: its input had not ended, or the node had not answered", limit)
+	}
+	if result.err != nil {
+		Log("hook "+strings.Join(args, " "), result.err)
+	}
+	return result.status
+}
+
+func run(ctx context.Context, args []string) (status int, err error) {
+	if len(args) != 1 {
+		return 0, errors.New("use: mesh hook CLIENT")
+	}
+	client, err := agents.Named(args[0])
+	if err != nil {
+		return 0, err
+	}
+	input, err := io.ReadAll(io.LimitReader(os.Stdin, maxInput))
+	if err != nil {
+		return 0, err
+	}
+	e, err := agents.Parse(client, bytes.TrimPrefix(input, []byte("\ufeff")))
+	switch {
+	case err != nil || e.Kind == agents.Ignored || e.Switch().Off():
+		return 0, err
+	case e.Kind == agents.Rung:
+		return relay(ctx, wake.Heard(e.File))
+	}
+	binary, err := os.Executable()
+	if err != nil {
+		return 0, err
+	}
+	conn, err := local.Open("", binary, e.Session)
+	if err != nil {
+		return 0, err
+	}
+	answer, err := Send(ctx, conn, e)
+	if err != nil || answer.Output == (agents.Output{}) {
+		return 0, err
+	}
+	signal.Ignore(syscall.SIGPIPE)
+	if err := e.Answer(os.Stdout, answer.Output); err != nil || answer.Handover == nil {
+		return 0, err
+	}
+	_, err = local.Call[ipc.None](ctx, conn, Confirm, *answer.Handover)
+	return 0, err
+}
+
+// relay passes on a ring of the bell from inside Claude Code's process tree.
+func relay(ctx context.Context, line string) (status int, err error) {
+	switch {
+	case line == "":
+		return 0, nil
+	case wake.CanPost():
+		return 0, wake.Post(ctx, line)
+	}
+	fmt.Fprintln(os.Stderr, line)
+	return rewake, nil
+}
+
+// Log records a failure that the agent is not told of. Clients show a successful hook's stderr only
+// to someone who is debugging.
+func Log(who string, cause error) {
+	line := quote.Line(quote.Clip(who+": "+cause.Error(), 2000))
+	signal.Ignore(syscall.SIGPIPE)
+	fmt.Fprintln(os.Stderr, "mesh", line)
+	dir, err := home.Find("")
+	if err != nil || os.MkdirAll(string(dir), 0o700) != nil {
+		return
+	}
+	if log, err := home.OpenLog(dir.HookLog()); err == nil {
+		fmt.Fprintln(log, time.Now().Format(time.RFC3339), line)
+		log.Close()
+	}
+}
