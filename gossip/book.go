@@ -27,6 +27,10 @@ type Session struct {
 type Contact struct {
 	// Lost is when the machine became unreachable; zero while it is reachable.
 	Lost time.Time `json:"lost,omitzero"`
+	// Why says what may keep an unreachable machine away.
+	Why string `json:"why,omitempty"`
+	// Version is the release of mesh that it last ran.
+	Version string `json:"version,omitempty"`
 	// Skew is how far its clock is ahead of ours.
 	Skew time.Duration `json:"skew,omitempty"`
 	// Incompatible is the protocol version that it speaks, if this machine does not.

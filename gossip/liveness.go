@@ -7,6 +7,7 @@ import (
 	"errors"
 	"io"
 	"log"
+	"math"
 	"sync"
 	"time"
 
@@ -44,7 +45,7 @@ func startLiveness(host *p2p.Host, lists *lists, changed *event.Signal) (*livene
 	// A verdict is checked directly before it counts, so it may come sooner than memberlist's default.
 	config.SuspicionMult, config.TCPTimeout, config.AwarenessMaxMultiplier = 2, syncTimeout, 2
 	config.GossipInterval = 500 * time.Millisecond
-	config.DisableTcpPings = true    // its "packets" already go by TCP
+	config.DisableTcpPingsForNode = l.missed
 	config.EnableCompression = false // so that a frame's limit is a limit on what it decodes to
 	var err error
 	l.list, err = memberlist.Create(config)
@@ -73,6 +74,19 @@ func (l *liveness) heard(machine identity.Key) {
 	if _, alive := l.alive[machine]; alive {
 		l.alive[machine] = 0
 	}
+}
+
+// missed is asked exactly when a direct probe has got no answer. Other members may still vouch for the
+// machine, so its tender is made to sync and see for itself. The probe is not repeated by TCP: it
+// went that way already.
+func (l *liveness) missed(name string) (noFallback bool) {
+	l.mu.Lock()
+	if _, alive := l.alive[memberKey(name)]; alive {
+		l.alive[memberKey(name)] = math.MaxUint64
+	}
+	l.mu.Unlock()
+	l.changed.Fire()
+	return true
 }
 
 // join exchanges full state with a machine. One that we hold dead learns so from the first exchange

@@ -6,6 +6,7 @@ import (
 	"net/netip"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/sessionmesh/sessionmesh/identity"
@@ -13,6 +14,7 @@ import (
 	"github.com/sessionmesh/sessionmesh/internal/home"
 	"github.com/sessionmesh/sessionmesh/internal/p2p"
 	"github.com/sessionmesh/sessionmesh/internal/trust"
+	"github.com/sessionmesh/sessionmesh/internal/version"
 )
 
 const (
@@ -40,12 +42,15 @@ type Node struct {
 	lists    *lists
 	liveness *liveness
 	cache    string
+	version  string
 	stop     context.CancelFunc
 	tasks    sync.WaitGroup
 	// stirred makes every tender look again at its machine.
 	stirred event.Signal
 	// progress fires when a tender has tried its machine.
 	progress event.Signal
+	// moves counts this machine's changes of network, and sightings the news of where others are.
+	moves, sightings atomic.Uint64
 
 	mu      sync.Mutex
 	hints   map[identity.Key][]netip.AddrPort
@@ -63,7 +68,7 @@ type cache struct {
 // addresses, then call [Node.Start], so that peers never see a list that lacks them.
 func New(config Config) *Node {
 	n := &Node{
-		host: config.Host, book: config.Book, circle: config.Book.circle, cache: config.Cache,
+		host: config.Host, book: config.Book, circle: config.Book.circle, cache: config.Cache, version: version.String(),
 		lists: &lists{secret: config.Secret, book: config.Book, held: map[identity.Key]held{}, own: map[identity.Key]heldCard{}},
 		hints: map[identity.Key][]netip.AddrPort{}, tenders: map[identity.Key]*tender{},
 	}
@@ -136,9 +141,10 @@ func (n *Node) Advertise(addrs []netip.AddrPort) {
 // Hint says where a member may be found, beside the addresses on its own list. It proves nothing:
 // a wrong one only costs a dial.
 func (n *Node) Hint(machine identity.Key, addrs ...netip.AddrPort) {
-	if _, member := n.circle.Member(machine); !member {
+	if _, member := n.circle.Member(machine); !member || machine == n.host.Key() {
 		return
 	}
+	addrs = addrs[:min(len(addrs), maxAddrs)]
 	n.mu.Lock()
 	old := slices.DeleteFunc(slices.Clone(n.hints[machine]), func(a netip.AddrPort) bool { return slices.Contains(addrs, a) })
 	all := slices.Concat(addrs, old)
@@ -149,10 +155,22 @@ func (n *Node) Hint(machine identity.Key, addrs ...netip.AddrPort) {
 
 // Connect makes sure of a connection to a member's machine node.
 func (n *Node) Connect(ctx context.Context, machine identity.Key) error {
+	return n.host.Connect(ctx, machine, n.addrsOf(machine))
+}
+
+func (n *Node) addrsOf(machine identity.Key) []netip.AddrPort {
 	n.mu.Lock()
 	hints := n.hints[machine]
 	n.mu.Unlock()
-	return n.host.Connect(ctx, machine, slices.Concat(hints, p2p.Route(n.book.page(machine).Addrs, false)))
+	addrs := slices.Concat(hints, p2p.Route(n.book.page(machine).Addrs, false))
+	slices.SortFunc(addrs, netip.AddrPort.Compare)
+	return slices.Compact(addrs)
+}
+
+// Redial tries the machines that are not connected at once, because this one's network has changed.
+func (n *Node) Redial() {
+	n.moves.Add(1)
+	n.stirred.Fire()
 }
 
 func (n *Node) keepSaving(ctx context.Context) {

@@ -4,6 +4,8 @@ import (
 	"context"
 	"errors"
 	"log/slog"
+	"net/netip"
+	"slices"
 	"time"
 
 	"github.com/sessionmesh/sessionmesh/identity"
@@ -16,44 +18,9 @@ const (
 	redialEvery = 1500 * time.Millisecond
 	// pushGap coalesces a burst of changes into one push. The first goes at once.
 	pushGap = 25 * time.Millisecond
-	// syncTimeout is how long a machine that gossip calls dead has to prove otherwise.
-	syncTimeout = 3 * time.Second
-	// skewNoise is the change in a measured clock difference that is worth telling the sessions.
-	skewNoise = time.Second
+	// failingFor is how long a machine may fail to answer while others still vouch for it.
+	failingFor = 4 * time.Second
 )
-
-// A sync exchanges two machines' own lists directly. memberlist also spreads them, but takes seconds.
-type syncRequest struct {
-	Bundle bundle `json:"bundle"`
-	// Have is the number of the receiver's list that the sender holds.
-	Have uint64 `json:"have"`
-}
-
-type syncResponse struct {
-	// Missing asks for the list again, with all of its cards.
-	Missing bool `json:"missing,omitempty"`
-	// Bundles are lists that the sender is behind on: the receiver's, or even its own.
-	Bundles []bundle `json:"bundles,omitempty"`
-	Now     int64    `json:"now"`
-}
-
-var syncService = p2p.Service[syncRequest, syncResponse]{Name: "/mesh/sync/1", Limit: 8 << 20}
-
-func (n *Node) answerSync(ctx context.Context, peer p2p.Peer, request syncRequest) (syncResponse, error) {
-	if !peer.IsMachine() || request.Bundle.List.Signer != peer.Key || ctx.Err() != nil {
-		return syncResponse{}, errors.New("not a machine's own list, or closing")
-	}
-	err := n.lists.learn(request.Bundle)
-	response := syncResponse{Missing: errors.Is(err, errMissingCards)}
-	if own := n.lists.get(n.host.Key()); own.number > request.Have {
-		response.Bundles = append(response.Bundles, own.bundle(nil))
-	}
-	if theirs := n.lists.get(peer.Key); err == nil && theirs.list.Hash() != request.Bundle.List.Hash() {
-		response.Bundles = append(response.Bundles, bundle{List: theirs.list})
-	}
-	response.Now = time.Now().UnixMilli()
-	return response, nil
-}
 
 // A tender keeps one other machine connected and up to date, and decides whether it is reachable.
 type tender struct {
@@ -64,8 +31,12 @@ type tender struct {
 	tried bool
 	told  identity.Hash // the roster that the machine is known to have
 
-	link   uint64
-	pushed held
+	// link, pushed and relayed are the connection, own list and sightings as of the last sync.
+	link    uint64
+	pushed  held
+	relayed uint64
+	// failing is when the present run of failed contacts began.
+	failing time.Time
 }
 
 func (n *Node) keepTenders(ctx context.Context) {
@@ -129,42 +100,33 @@ func (t *tender) run(ctx context.Context) {
 			}
 			continue
 		}
-		linked := t.host.Link(t.machine) != 0
+		before, began := t.prospect(), time.Now()
 		err := t.contact(ctx)
 		if ctx.Err() != nil {
 			return
 		}
-		t.judge(err)
-		if err == nil || linked && t.host.Link(t.machine) == 0 {
-			event.Sleep(ctx, pushGap)
-			continue
+		t.judge(err, began)
+		event.Sleep(ctx, pushGap)
+		if err != nil {
+			pause, cancel := context.WithTimeout(ctx, redialEvery)
+			t.stirred.Until(pause, func() bool { return !t.prospect().equal(before) })
+			cancel()
 		}
-		t.pause(ctx)
 	}
 }
 
-// pause waits for the next redial, or less if the machine dials in or has a new hint.
-func (t *tender) pause(ctx context.Context) {
-	ctx, cancel := context.WithTimeout(ctx, redialEvery)
-	defer cancel()
-	state := func() (uint64, string) {
-		t.mu.Lock()
-		defer t.mu.Unlock()
-		hint := ""
-		if hints := t.hints[t.machine]; len(hints) > 0 {
-			hint = hints[0].String()
-		}
-		return t.host.Link(t.machine), hint
-	}
-	link, hint := state()
-	if link != 0 && link != t.link {
-		t.link, t.pushed = link, held{}
-		return
-	}
-	t.stirred.Until(ctx, func() bool {
-		newLink, newHint := state()
-		return newLink != link || newHint != hint
-	})
+// A prospect is what makes another try worthwhile when it changes.
+type prospect struct {
+	link, moves uint64
+	addrs       []netip.AddrPort
+}
+
+func (t *tender) prospect() prospect {
+	return prospect{t.host.Link(t.machine), t.moves.Load(), t.addrsOf(t.machine)}
+}
+
+func (p prospect) equal(other prospect) bool {
+	return p.link == other.link && p.moves == other.moves && slices.Equal(p.addrs, other.addrs)
 }
 
 func (t *tender) upToDate() bool {
@@ -173,7 +135,7 @@ func (t *tender) upToDate() bool {
 	told := t.told
 	t.mu.Unlock()
 	return alive && t.link != 0 && t.link == t.host.Link(t.machine) && told == t.circle.Roster().Digest() &&
-		t.pushed.number == t.lists.get(t.host.Key()).number && announced <= t.lists.get(t.machine).number
+		t.relayed == t.sightings.Load() && t.pushed.number == t.lists.get(t.host.Key()).number && announced <= t.lists.get(t.machine).number
 }
 
 func (t *tender) contact(ctx context.Context) error {
@@ -189,62 +151,47 @@ func (t *tender) contact(ctx context.Context) error {
 		t.told = digest
 		t.mu.Unlock()
 	}
-	t.link = t.host.Link(t.machine)
 	if err := t.sync(ctx); err != nil {
 		return err
 	}
 	// memberlist never takes a machine back by itself.
 	if alive, _ := t.liveness.status(t.machine); !alive {
-		t.judge(nil)
+		t.judge(nil, time.Now())
 		return t.liveness.join(ctx, t.machine)
 	}
 	return nil
 }
 
-func (t *tender) sync(ctx context.Context) error {
-	own, began := t.lists.get(t.host.Key()), time.Now()
-	t.liveness.heard(t.machine)
-	request := syncRequest{Bundle: own.bundle(t.pushed.cards), Have: t.lists.get(t.machine).number}
-	response, err := p2p.Call(ctx, t.host, t.machine, syncService, request, syncTimeout)
-	if t.pushed = (held{}); err != nil {
-		return err
-	}
-	if !response.Missing {
-		t.pushed = own
-	}
-	for _, b := range response.Bundles {
-		_ = t.lists.learn(b) // a bad list is the sender's loss
-	}
-	trip := time.Since(began)
-	skew := time.UnixMilli(response.Now).Sub(began.Add(trip / 2))
-	if (skew - t.book.page(t.machine).Contact.Skew).Abs() > skewNoise+trip {
-		t.book.edit(t.machine, func(p *page) { p.Contact.Skew = skew })
-	}
-	return nil
-}
-
-// judge marks the machine unreachable only when gossip has given it up and it does not answer us
-// either. Gossip alone is not enough, since any member can forge its verdicts.
-func (t *tender) judge(err error) {
+// judge marks the machine unreachable only when it does not answer us, and either gossip has given
+// it up too or that has lasted. Gossip alone is not enough, since any member can forge its verdicts.
+func (t *tender) judge(err error, began time.Time) {
 	old := t.book.page(t.machine)
 	next := old.Contact
 	alive, _ := t.liveness.status(t.machine)
 	skew, incompatible := errors.AsType[*p2p.SkewError](err)
+	answered := err == nil || errors.Is(err, errNotJoined)
+	if answered {
+		t.failing = time.Time{}
+	} else if t.failing.IsZero() {
+		t.failing = began
+	}
 	switch {
-	case err == nil:
-		next.Lost, next.Incompatible = time.Time{}, 0
-	case errors.Is(err, errNotJoined):
+	case answered:
+		next.Lost, next.Why, next.Incompatible = time.Time{}, "", 0
 	case incompatible:
 		next.Incompatible = skew.Theirs.Newest
 		fallthrough
-	case !alive:
-		if next.Lost.IsZero() {
+	case !alive || !next.Lost.IsZero() || time.Since(t.failing) > failingFor:
+		if next.Why = p2p.Why(err); next.Lost.IsZero() {
 			next.Lost = time.Now()
 			slog.Info("a machine is unreachable", "machine", t.machine.ID(), "err", err)
 		}
 	}
 	if next != old.Contact || old.version == 0 {
 		t.book.edit(t.machine, func(p *page) { p.Contact = next })
+	}
+	if answered && !old.Contact.Lost.IsZero() {
+		t.sighted()
 	}
 	t.mu.Lock()
 	t.tried = true

@@ -152,7 +152,7 @@ func unreached(machine *gossip.Machine, err error) Answer {
 	if skew, ok := errors.AsType[*p2p.SkewError](err); ok {
 		return Answer{Trouble: &Trouble{Code: fault.VersionSkew, Note: SkewAdvice(machine.Name, skew.Theirs.Newest)}}
 	}
-	return Answer{Trouble: &Trouble{Code: fault.Unreachable, Note: fmt.Sprintf("the machine %s cannot be reached from this one", machine.Name)}}
+	return Answer{Trouble: &Trouble{Code: fault.Unreachable, Note: fmt.Sprintf("the machine %s cannot be reached from this one: %s", machine.Name, p2p.Why(err))}}
 }
 
 // SkewAdvice says which side to upgrade when a machine speaks another protocol version.

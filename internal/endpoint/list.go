@@ -92,7 +92,7 @@ func (e *Endpoint) Machines() []mesh.Machine {
 		case m.Incompatible != 0:
 			shown.State, shown.Note = "incompatible", delivery.SkewAdvice(m.Name, m.Incompatible)
 		case !m.Reachable():
-			shown.State = "unreachable"
+			shown.State, shown.Note = "unreachable", m.Why
 		}
 		for _, addr := range p2p.Route(m.Addrs, false) {
 			shown.Addrs = append(shown.Addrs, addr.String())

@@ -110,6 +110,9 @@ func (h *Host) sayHello(conn network.Conn) error {
 		if err := Write(stream, circle.Roster().Records(), helloTimeout); err != nil {
 			return err
 		}
+		// The peer closes once it has taken them in. Until then it would ignore news of a new member.
+		_ = raw.SetReadDeadline(time.Now().Add(helloTimeout))
+		_, _ = raw.Read(make([]byte, 1))
 	}
 	return h.accept(conn, peer, theirs.Speaks)
 }
@@ -139,7 +142,9 @@ func (h *Host) answerHello(raw network.Stream) {
 	if answer.Roster != theirs.Roster {
 		answer.Records = circle.Roster().Records()
 	}
-	_ = h.accept(raw.Conn(), peer, theirs.Speaks) // the caller works out a skew for itself
+	if skew := h.accept(raw.Conn(), peer, theirs.Speaks); skew != nil { // the caller works it out for itself
+		h.noteSkew(peer, skew)
+	}
 	if Write(stream, answer, helloTimeout) != nil {
 		return
 	}
@@ -170,6 +175,34 @@ func (h *Host) accept(conn network.Conn, peer Peer, theirs Versions) error {
 	}
 	h.remember(conn, peer)
 	return nil
+}
+
+// A skewedCall is a hello that failed on versions. For a machine that can only dial out, it is all
+// that this side ever learns of the cause.
+type skewedCall struct {
+	err error
+	at  time.Time
+}
+
+// skewStands outlasts the pause between a machine's redials.
+const skewStands = 10 * time.Second
+
+func (h *Host) noteSkew(peer Peer, err error) {
+	if peer.IsMachine() {
+		h.mu.Lock()
+		defer h.mu.Unlock()
+		h.skews[peer.Key] = skewedCall{err, time.Now()}
+	}
+}
+
+// orSkew returns the reason why key's own call has just failed, if it has, and otherwise err.
+func (h *Host) orSkew(key identity.Key, err error) error {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	if call, ok := h.skews[key]; ok && time.Since(call.at) < skewStands {
+		return call.err
+	}
+	return err
 }
 
 func proofCipher(mesh identity.Hash) cipher.AEAD {

@@ -68,6 +68,7 @@ type Host struct {
 	mu      sync.Mutex
 	links   map[identity.Key]*link
 	dialing map[identity.Key]*dial
+	skews   map[identity.Key]skewedCall
 	hellos  uint64
 }
 
@@ -76,7 +77,7 @@ func New(config Config) (*Host, error) {
 	if config.Speaks == (Versions{}) {
 		config.Speaks = Current()
 	}
-	h := &Host{config: config, links: map[identity.Key]*link{}, dialing: map[identity.Key]*dial{}}
+	h := &Host{config: config, links: map[identity.Key]*link{}, dialing: map[identity.Key]*dial{}, skews: map[identity.Key]skewedCall{}}
 	h.scope.Store(&lan.Scope{})
 	if err := h.assemble(); err != nil {
 		return nil, err

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"net/netip"
 	"slices"
+	"time"
 
 	"github.com/libp2p/go-libp2p/core/network"
 	"github.com/libp2p/go-libp2p/core/peerstore"
@@ -22,6 +23,9 @@ type link struct {
 	hello uint64
 	kept  map[protocol.ID][]keptStream
 }
+
+// crossedDials is how far apart two connections can open when their ends dial at the same time.
+const crossedDials = dialTimeout + 500*time.Millisecond
 
 type dial struct {
 	done chan struct{}
@@ -73,7 +77,7 @@ func (h *Host) Connect(ctx context.Context, key identity.Key, addrs []netip.Addr
 func (h *Host) dialAndGreet(key identity.Key, addrs []netip.AddrPort) error {
 	conn, err := h.dial(h.ctx, key, addrs)
 	if err != nil {
-		return err
+		return h.orSkew(key, err)
 	}
 	// A connection that the peer opened may be in the middle of pairing, and is not ours to close.
 	err = h.sayHello(conn)
@@ -153,7 +157,14 @@ func (h *Host) remember(conn network.Conn, peer Peer) {
 	if !slices.Contains(l.conns, conn) {
 		l.conns = append(l.conns, conn)
 	}
+	delete(h.skews, peer.Key)
+	// A peer dials only when it has no connection, so an older one is half open, and libp2p would
+	// prefer it. Two that were opened together are both good: the peers dialled each other at once.
+	stale := slices.DeleteFunc(slices.Clone(l.conns), func(c network.Conn) bool { return conn.Stat().Opened.Sub(c.Stat().Opened) < crossedDials })
 	h.mu.Unlock()
+	for _, c := range stale {
+		c.Close()
+	}
 	if conn.IsClosed() { // its notification may have come before this entry
 		h.forget(conn)
 	}
@@ -180,6 +191,11 @@ func (h *Host) Drop(key identity.Key) { _ = h.swarm.ClosePeer(peerID(key)) }
 func (h *Host) DropRemote() {
 	self := h.config.Circle.Self().Machine
 	h.dropIf(func(p Peer) bool { return p.Machine != self })
+}
+
+// DropMachine closes the connections to the nodes of a machine that has gone or moved.
+func (h *Host) DropMachine(machine identity.Key) {
+	h.dropIf(func(p Peer) bool { return p.Machine == machine })
 }
 
 func (h *Host) dropRevoked() {
