@@ -51,7 +51,12 @@ func (a *app) inviteCommand() *cobra.Command {
 			return err
 		}
 		return show(a, invitation, func(w io.Writer) {
-			fmt.Fprintf(w, "On the other machine, within ten minutes, run:\n\n  mesh join %s --via %s\n", invitation.Code, invitation.Via[0])
+			fmt.Fprintf(w, "On the other machine, within ten minutes, run:\n\n  mesh join %s", invitation.Code)
+			if invitation.Announced {
+				fmt.Fprintf(w, "\n\nIf it does not find this machine, add: --via %s\n", strings.Join(invitation.Via, " or --via "))
+				return
+			}
+			fmt.Fprintf(w, " --via %s\n", invitation.Via[0])
 			if len(invitation.Via) > 1 {
 				fmt.Fprintf(w, "\nThis machine is also at %s.\n", strings.Join(invitation.Via[1:], ", "))
 			}
@@ -66,7 +71,7 @@ func (a *app) joinCommand() *cobra.Command {
 	cmd := a.ownerAction(&cobra.Command{
 		Use:     "join CODE",
 		Short:   "Join a mesh with the code from mesh invite",
-		Example: "  mesh join 7kq2-m9xd-4hre-0v3b-tc8w-5yfn-g1za-6pjs --via 192.168.1.20:7373",
+		Example: "  mesh join 7kq2-m9xd-4hre-0v3b-tc8w-5yfn-g1za-6pjs\n  mesh join 7kq2-m9xd-4hre-0v3b-tc8w-5yfn-g1za-6pjs --via 192.168.1.20:7373",
 		Args:    arity(1, 8), // a code may be typed with spaces between its groups
 	}, func(ctx context.Context, o owner.Owner, args []string) error {
 		machines, err := o.Join(ctx, strings.Join(args, ""), via, machine)
@@ -78,7 +83,7 @@ func (a *app) joinCommand() *cobra.Command {
 			printMachines(w, machines)
 		})
 	})
-	cmd.Flags().StringVar(&via, "via", "", "the inviting machine's `HOST:PORT`")
+	cmd.Flags().StringVar(&via, "via", "", "the inviting machine's `HOST:PORT`, where multicast does not find it")
 	cmd.Flags().StringVar(&machine, "machine", "", "this machine's `name` (default: the host's)")
 	return cmd
 }

@@ -143,10 +143,16 @@ func (b *Book) Since(version uint64) Delta {
 	return delta
 }
 
-// Apply takes in the leader's next delta.
-func (b *Book) Apply(delta Delta) {
+// Apply takes in the leader's next delta. It returns the machines that have become unreachable or
+// lost an address, to which connections may look alive and not be.
+func (b *Book) Apply(delta Delta) (gone []identity.Key) {
 	for _, next := range delta.Pages {
 		b.edit(next.Machine, func(p *page) {
+			if p.Contact.Lost.IsZero() && !next.Contact.Lost.IsZero() || slices.ContainsFunc(p.Addrs, func(old netip.AddrPort) bool {
+				return !slices.ContainsFunc(next.Addrs, func(a netip.AddrPort) bool { return a.Addr() == old.Addr() })
+			}) {
+				gone = append(gone, next.Machine)
+			}
 			byID := make(map[string]*Session, len(next.IDs))
 			for _, s := range slices.Concat(p.Sessions, next.Sessions) {
 				byID[s.ID] = s
@@ -159,4 +165,5 @@ func (b *Book) Apply(delta Delta) {
 			}
 		})
 	}
+	return gone
 }

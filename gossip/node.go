@@ -135,7 +135,9 @@ func (n *Node) Unlist(session identity.Key) {
 
 // Advertise sets the addresses at which this machine node listens.
 func (n *Node) Advertise(addrs []netip.AddrPort) {
-	n.lists.editOwn(func() { n.lists.addrs = addrs })
+	if !slices.Equal(addrs, n.book.page(n.host.Key()).Addrs) {
+		n.lists.editOwn(func() { n.lists.addrs = addrs })
+	}
 }
 
 // Hint says where a member may be found, beside the addresses on its own list. It proves nothing:

@@ -68,6 +68,8 @@ type Invitation struct {
 	Code      string    `json:"code"`
 	Via       []string  `json:"via"`
 	ExpiresAt time.Time `json:"expires_at"`
+	// Announced says that the joiner may find this machine by mDNS, with no address.
+	Announced bool `json:"announced,omitempty"`
 }
 
 // JoinRequest redeems a code.

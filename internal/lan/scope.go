@@ -13,6 +13,13 @@ type Scope struct {
 	Reach  []netip.Prefix `json:"reach"`
 }
 
+// A Link is a chosen IPv4 address, with its prefix length, on an interface that can multicast.
+type Link struct {
+	Index  int
+	Name   string
+	Prefix netip.Prefix
+}
+
 // Loopback is the address on which the nodes of one machine meet.
 func Loopback() netip.Addr { return netip.AddrFrom4([4]byte{127, 0, 0, 1}) }
 
@@ -27,10 +34,9 @@ func (s Scope) Equal(other Scope) bool {
 	return slices.Equal(s.Listen, other.Listen) && slices.Equal(s.Reach, other.Reach)
 }
 
-// Choose returns the scope for the network.listen setting and the peers that the user named. An
-// interface that is absent is skipped: the laptop may be somewhere else today.
-func Choose(listen []string, peers []netip.AddrPort) Scope {
-	var scope Scope
+// Choose returns the scope and links for the network.listen setting and the peers that the user named.
+// An interface that is absent is skipped: the laptop may be somewhere else today.
+func Choose(listen []string, peers []netip.AddrPort) (scope Scope, links []Link) {
 	for _, peer := range peers {
 		scope.Reach = append(scope.Reach, netip.PrefixFrom(peer.Addr(), peer.Addr().BitLen()))
 	}
@@ -40,14 +46,18 @@ func Choose(listen []string, peers []netip.AddrPort) Scope {
 			if chosen(listen, iface, prefix.Addr()) {
 				scope.Listen = append(scope.Listen, prefix.Addr())
 				scope.Reach = append(scope.Reach, prefix.Masked())
+				if prefix.Addr().Is4() && iface.Flags&net.FlagMulticast != 0 {
+					links = append(links, Link{iface.Index, iface.Name, prefix})
+				}
 			}
 		}
 	}
-	return scope
+	return scope, links
 }
 
 func prefixes(iface net.Interface) []netip.Prefix {
-	if iface.Flags&net.FlagUp == 0 || iface.Flags&net.FlagLoopback != 0 {
+	// One that is up but not running has no cable, or is a bridge with no containers.
+	if iface.Flags&net.FlagUp == 0 || iface.Flags&net.FlagRunning == 0 || iface.Flags&net.FlagLoopback != 0 {
 		return nil
 	}
 	var found []netip.Prefix

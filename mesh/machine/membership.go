@@ -3,13 +3,10 @@ package machine
 import (
 	"context"
 	"errors"
-	"net/netip"
-	"slices"
 	"time"
 
 	"github.com/sessionmesh/sessionmesh/identity"
 	"github.com/sessionmesh/sessionmesh/internal/api"
-	"github.com/sessionmesh/sessionmesh/internal/config"
 	"github.com/sessionmesh/sessionmesh/internal/endpoint"
 	"github.com/sessionmesh/sessionmesh/internal/fault"
 	"github.com/sessionmesh/sessionmesh/internal/ipc"
@@ -18,11 +15,8 @@ import (
 	"github.com/sessionmesh/sessionmesh/mesh"
 )
 
-const (
-	// spreadWait is how long a command waits for the other machines to hear of a change of the roster.
-	spreadWait = 4 * time.Second
-	maxVia     = 8
-)
+// spreadWait is how long a command waits for the other machines to hear of a change of the roster.
+const spreadWait = 4 * time.Second
 
 func (n *node) serveMembership() {
 	gate := n.terminalGate()
@@ -73,6 +67,7 @@ func (n *node) invite(_ context.Context, request api.InviteRequest) (api.Invitat
 	}
 	expires, err := n.desk.Expect(request.Ticket, code)
 	invitation := api.Invitation{Code: code.String(), Via: []string{}, ExpiresAt: expires.UTC()}
+	invitation.Announced = len(n.settings.whereabouts.Load().links) > 0
 	for _, addr := range p2p.Route(n.host.Addrs(), false) {
 		invitation.Via = append(invitation.Via, addr.String())
 	}
@@ -92,8 +87,8 @@ func (n *node) join(ctx context.Context, request api.JoinRequest) ([]mesh.Machin
 		return nil, err
 	}
 	application := identity.Apply(n.secret, request.Machine, request.Consent)
-	failure := fault.New(fault.Unreachable, "no machine to join was found").Try("give the address that mesh invite printed: mesh join CODE --via HOST:PORT")
-	for _, addr := range candidates {
+	failure := fault.New(fault.Unreachable, "no machine to join was found; this network may block multicast").Try("give the address that mesh invite printed: mesh join CODE --via HOST:PORT")
+	for addr := range candidates {
 		inviter, records, err := pairing.Join(ctx, n.host, addr, code, application)
 		switch {
 		case err == nil:
@@ -103,6 +98,9 @@ func (n *node) join(ctx context.Context, request api.JoinRequest) ([]mesh.Machin
 			n.gossip.Hint(inviter, addr)
 			n.awaitContact(ctx, inviter)
 			return n.terminal.Machines(), nil
+		case errors.Is(err, pairing.ErrUnknownCode) && request.Via == "":
+			failure = fault.New(fault.BadInvite, "no machine that was found on this network has an invitation with this code").
+				Try("run mesh invite for a new code, or give the address that it printed: mesh join CODE --via HOST:PORT")
 		case errors.Is(err, pairing.ErrUnknownCode):
 			failure = fault.New(fault.BadInvite, "the machine at %s has no invitation with this code", addr).Try("check the address, or run mesh invite there for a new code")
 		case fault.Is(err, fault.BadInvite):
@@ -113,23 +111,6 @@ func (n *node) join(ctx context.Context, request api.JoinRequest) ([]mesh.Machin
 		}
 	}
 	return nil, failure
-}
-
-// inviters returns where to try a code: the address that the user gave, or else the configured peers.
-func (n *node) inviters(_ context.Context, via string) ([]netip.AddrPort, error) {
-	if via == "" {
-		n.settings.mu.Lock()
-		defer n.settings.mu.Unlock()
-		return n.peers(*n.settings.config.Load()), nil
-	}
-	addr, err := config.ParsePeer(via)
-	if err != nil {
-		return nil, fault.New(fault.Usage, "--via: %v", err).Try("use an address that mesh invite printed")
-	}
-	return []netip.AddrPort{addr}, n.keep(func(k *kept) {
-		k.Via = append(slices.DeleteFunc(slices.Clone(k.Via), func(a netip.AddrPort) bool { return a == addr }), addr)
-		k.Via = k.Via[max(0, len(k.Via)-maxVia):]
-	})
 }
 
 // awaitContact lets join return with the two machines' sessions known to each other.

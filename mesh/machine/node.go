@@ -21,6 +21,7 @@ import (
 	"github.com/sessionmesh/sessionmesh/internal/fault"
 	"github.com/sessionmesh/sessionmesh/internal/home"
 	"github.com/sessionmesh/sessionmesh/internal/ipc"
+	"github.com/sessionmesh/sessionmesh/internal/lan"
 	"github.com/sessionmesh/sessionmesh/internal/launch"
 	"github.com/sessionmesh/sessionmesh/internal/mailbox"
 	"github.com/sessionmesh/sessionmesh/internal/p2p"
@@ -37,7 +38,7 @@ const (
 	// this node does not list them all as unreachable.
 	firstContactWait = 300 * time.Millisecond
 	// choreEvery is how soon a change of config.toml or of the network is noticed.
-	choreEvery = 2 * time.Second
+	choreEvery = lan.LookEvery
 	idleExit   = time.Minute
 )
 
@@ -208,6 +209,8 @@ func (n *node) startFeatures() {
 	n.serveLog()
 	n.tasks.Go(func() { n.audit.Share(n.ctx, n.host) })
 	n.tasks.Go(n.keepSettings)
+	n.tasks.Go(n.keepSeeking)
+	ipc.Handle(&n.server, api.Network, n.reportNetwork)
 }
 
 func (n *node) close() error {

@@ -11,6 +11,7 @@ import (
 	"strings"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"github.com/sessionmesh/sessionmesh/identity"
 	"github.com/sessionmesh/sessionmesh/internal/config"
@@ -31,9 +32,12 @@ type settings struct {
 	changed event.Signal
 	// config is the last config.toml that could be read.
 	config atomic.Pointer[config.Config]
+	// whereabouts is replaced only when it differs, and then changed fires too.
+	whereabouts atomic.Pointer[whereabouts]
 
-	mu   sync.Mutex
-	kept kept
+	mu    sync.Mutex
+	kept  kept
+	watch lan.Watch
 	// port is the one that the host was last asked to listen on.
 	port      uint16
 	complaint string
@@ -94,8 +98,9 @@ func (n *node) refresh() error {
 		return err
 	}
 	n.circle.Label(n.alone(c))
+	scope, links := n.scope(c)
 	next := uplink.Settings{
-		Self: n.alone(c), Roster: n.circle.Roster().Records(), Scope: n.scope(c),
+		Self: n.alone(c), Roster: n.circle.Roster().Records(), Scope: scope,
 		Policy: delivery.Policy{Limits: c.Limits, Rules: s.kept.Rules, Grants: n.audit.Grants()},
 	}
 	old := s.current.Load()
@@ -103,12 +108,39 @@ func (n *node) refresh() error {
 	if old != nil {
 		next.Version, next.Moved = old.Version, old.Moved
 	}
+	n.followNetwork(c, &next, links)
 	if !reflect.DeepEqual(&next, old) {
 		next.Version++
 		s.current.Store(&next)
 		s.changed.Fire()
 	}
 	return err
+}
+
+// followNetwork acts on a wake or a change of network, and notes it in next for the sessions. The
+// caller holds the settings' mu.
+func (n *node) followNetwork(c config.Config, next *uplink.Settings, links []lan.Link) {
+	s, addrs := &n.settings, n.host.Addrs()
+	// An address that cannot be bound yet, as a new IPv6 one cannot, comes as a change at a later look.
+	next.Scope.Listen = slices.DeleteFunc(next.Scope.Listen, func(ip netip.Addr) bool {
+		return !slices.ContainsFunc(addrs, func(a netip.AddrPort) bool { return a.Addr() == ip })
+	})
+	change := s.watch.Look(time.Now(), next.Scope)
+	if change == lan.Moved {
+		next.Moved++
+		n.host.DropRemote()
+	}
+	if change != lan.Steady {
+		n.gossip.Redial()
+	}
+	here := whereabouts{discovery: c.Network.Discovery == nil || *c.Network.Discovery, addrs: addrs, peers: n.peers(c), moved: next.Moved}
+	if here.discovery {
+		here.links = links
+	}
+	if !reflect.DeepEqual(&here, s.whereabouts.Load()) {
+		s.whereabouts.Store(&here)
+		s.changed.Fire()
+	}
 }
 
 func (n *node) refreshOrLog() {
@@ -148,12 +180,12 @@ func (n *node) peers(c config.Config) []netip.AddrPort {
 }
 
 // scope listens on loopback alone until this machine is in a mesh. It may dial before that, to join.
-func (n *node) scope(c config.Config) lan.Scope {
-	scope := lan.Choose(c.Network.Listen, n.peers(c))
+func (n *node) scope(c config.Config) (lan.Scope, []lan.Link) {
+	scope, links := lan.Choose(c.Network.Listen, n.peers(c))
 	if !n.circle.Joined() {
 		scope.Listen = nil
 	}
-	return scope
+	return scope, links
 }
 
 // listen binds the configured port. Where the user has not chosen one it settles for any, since two
@@ -178,9 +210,7 @@ func (n *node) listen(c config.Config, scope lan.Scope, rescoped bool) error {
 		return fault.New(fault.Config, "cannot listen on port %d: %v", port, err).Try("set another network.port in %s, or 0 for any free one", n.home.Config())
 	}
 	if err != nil && n.host.Listen(scope, s.kept.Port) != nil {
-		if err := n.host.Listen(scope, 0); err != nil {
-			slog.Warn("cannot listen everywhere", "err", err)
-		}
+		_ = n.host.Listen(scope, 0) // an address that fails even so is tried again at the next look
 	}
 	if addrs := n.host.Addrs(); len(addrs) > 0 && addrs[0].Port() != s.kept.Port && n.circle.Joined() {
 		s.kept.Port = addrs[0].Port()

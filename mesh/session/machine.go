@@ -61,7 +61,11 @@ func (n *node) apply(update uplink.Update) {
 			n.host.DropRemote()
 		}
 	}
-	n.book.Apply(update.Delta)
+	for _, machine := range n.book.Apply(update.Delta) {
+		if machine != n.record.Certificate.Signer {
+			n.host.DropMachine(machine)
+		}
+	}
 	if err := n.endpoint.Team.Refresh(); err != nil {
 		slog.Warn("cannot follow the team's topic", "err", err)
 	}

@@ -1,0 +1,50 @@
+package lan
+
+import (
+	"net/netip"
+	"slices"
+	"time"
+)
+
+// LookEvery is how often a [Watch] expects to be shown the network.
+const LookEvery = 2 * time.Second
+
+// asleep is the shortest gap between two looks that is taken for a sleep and not for a busy machine.
+// Peers have given up their connections by then.
+const asleep = LookEvery + 4*time.Second
+
+// A Change is what has happened to a machine's network.
+type Change int
+
+// The changes, from least to most.
+const (
+	Steady Change = iota
+	// Grew says that there is a new address or peer, so machines that were out of reach may not be.
+	Grew
+	// Moved says that the machine has slept or lost an address. Its connections are dead, but look alive.
+	Moved
+)
+
+// A Watch is the one place where wakes and changes of network are noticed. The zero value is ready.
+type Watch struct {
+	last  time.Time
+	scope Scope
+}
+
+// Look returns what has happened since the last look. It goes by the wall clock, because the
+// monotonic one may stand still in sleep. A clock that is set counts as a wake, which has the peers
+// measure it again.
+func (w *Watch) Look(now time.Time, scope Scope) Change {
+	before := *w
+	w.last, w.scope = now.Round(0), scope
+	lost := func(addr netip.Addr) bool { return !slices.Contains(scope.Listen, addr) }
+	switch {
+	case before.last.IsZero():
+		return Steady
+	case w.last.Sub(before.last).Abs() >= asleep, slices.ContainsFunc(before.scope.Listen, lost):
+		return Moved
+	case !scope.Equal(before.scope):
+		return Grew
+	}
+	return Steady
+}

@@ -1,0 +1,183 @@
+package machine
+
+import (
+	"context"
+	"log/slog"
+	"net/netip"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/sessionmesh/sessionmesh/gossip"
+	"github.com/sessionmesh/sessionmesh/internal/api"
+	"github.com/sessionmesh/sessionmesh/internal/ipc"
+	"github.com/sessionmesh/sessionmesh/internal/lan"
+	"github.com/sessionmesh/sessionmesh/internal/mdns"
+	"github.com/sessionmesh/sessionmesh/internal/version"
+)
+
+const (
+	// Missing machines are sought often at first, and then at a twentieth of the time that they have
+	// been away. A colleague's laptop may be away for weeks, and one that returns announces itself.
+	seekSoon, seekSeldom, seekBackoff = 2 * time.Second, time.Minute, 20
+	// surveyWait lets a machine that has only just announced itself do so again.
+	surveyWait = 1800 * time.Millisecond
+)
+
+// whereabouts is all that the search for other machines depends on.
+type whereabouts struct {
+	discovery bool
+	// links is empty without discovery.
+	links        []lan.Link
+	addrs, peers []netip.AddrPort
+	moved        uint64
+}
+
+// keepSeeking announces this machine, and finds the addresses of members that are not connected.
+// Gossip does the dialling.
+func (n *node) keepSeeking() {
+	var here *whereabouts
+	var beacon *mdns.Beacon
+	defer func() { beacon.Close() }()
+	var missing []string
+	var since, due time.Time
+	for {
+		set, linked := n.settings.changed.Next(), n.host.Changed.Next()
+		if next := n.settings.whereabouts.Load(); next != here {
+			if beacon != nil {
+				beacon.Close()
+			}
+			here, beacon, missing = next, n.startBeacon(next), nil
+		}
+		before := missing
+		if missing = n.missing(); slices.ContainsFunc(missing, func(id string) bool { return !slices.Contains(before, id) }) {
+			since, due = time.Now(), time.Now()
+		}
+		var again <-chan time.Time
+		if missing != nil {
+			if !time.Now().Before(due) {
+				due = time.Now().Add(min(max(time.Since(since)/seekBackoff, seekSoon), seekSeldom))
+				_ = beacon.Ask(missing...) // mesh doctor reports a failure
+				n.tasks.Go(func() { n.probe(here.peers) })
+			}
+			again = time.After(time.Until(due))
+		}
+		select {
+		case <-set:
+		case <-linked:
+		case <-again:
+		case <-n.ctx.Done():
+			return
+		}
+	}
+}
+
+func (n *node) startBeacon(here *whereabouts) *mdns.Beacon {
+	config := mdns.Config{ID: n.secret.Public().ID(), Addrs: here.addrs, Heard: func(seen mdns.Sighting) {
+		for _, m := range n.circle.Others() {
+			if m.Machine.ID() == seen.ID {
+				n.gossip.Hint(m.Machine, seen.Addr)
+			}
+		}
+	}}
+	if n.circle.Joined() {
+		config.Links = here.links
+	}
+	beacon, err := mdns.Start(config)
+	if err != nil {
+		slog.Warn("mDNS does not work everywhere", "err", err)
+	}
+	return beacon
+}
+
+// missing returns the ids of the members that are not connected.
+func (n *node) missing() (ids []string) {
+	for _, m := range n.circle.Others() {
+		if n.host.Link(m.Machine) == 0 {
+			ids = append(ids, m.Machine.ID())
+		}
+	}
+	return ids
+}
+
+// probe learns which machine is at each configured address, unless a connected one is known to be.
+func (n *node) probe(peers []netip.AddrPort) {
+	machines := n.book.Directory().Machines
+	var probes sync.WaitGroup
+	for _, addr := range peers {
+		if !slices.ContainsFunc(machines, func(m *gossip.Machine) bool {
+			return (m.Self || n.host.Link(m.Machine) != 0) && slices.Contains(m.Addrs, addr)
+		}) {
+			probes.Go(func() {
+				if machine, err := n.host.Identify(n.ctx, addr); err == nil {
+					n.gossip.Hint(machine, addr)
+				}
+			})
+		}
+	}
+	probes.Wait()
+}
+
+func (n *node) reportNetwork(ctx context.Context, _ ipc.Caller, _ ipc.None) (api.NetworkReport, error) {
+	n.refreshOrLog()
+	here := n.settings.whereabouts.Load()
+	report := api.NetworkReport{Version: version.String(), Listen: here.addrs, Multicast: api.MulticastUntested, Machines: []api.MachineReport{}}
+	var heard []string
+	var err error
+	switch {
+	case !here.discovery || !n.circle.Joined():
+		report.Multicast = api.MulticastOff
+	case len(here.links) == 0:
+		report.Multicast = api.MulticastNoNetwork
+	default:
+		if heard, err = n.survey(ctx, here.links); err != nil {
+			report.Multicast, report.MulticastError = api.MulticastBroken, err.Error()
+		}
+	}
+	dir := n.book.Directory()
+	for _, shown := range n.terminal.Machines()[1:] {
+		m, err := dir.ResolveMachine(shown.ID)
+		if err != nil {
+			continue // admitted just now
+		}
+		announces := slices.Contains(heard, shown.ID)
+		report.Machines = append(report.Machines, api.MachineReport{
+			Name: shown.Name, State: shown.State, Note: shown.Note, Version: m.Version, ClockOffset: m.Skew, Announces: announces,
+		})
+		near := slices.ContainsFunc(m.Addrs, func(addr netip.AddrPort) bool {
+			return slices.ContainsFunc(here.links, func(link lan.Link) bool { return link.Prefix.Contains(addr.Addr()) })
+		})
+		switch {
+		case announces && report.Multicast != api.MulticastBroken:
+			report.Multicast = api.MulticastWorks
+		case near && m.Reachable() && report.Multicast == api.MulticastUntested:
+			report.Multicast = api.MulticastSilent
+		}
+	}
+	return report, nil
+}
+
+// survey returns the ids of the members that answer by mDNS.
+func (n *node) survey(ctx context.Context, links []lan.Link) (heard []string, err error) {
+	ctx, done := context.WithTimeout(ctx, surveyWait)
+	defer done()
+	var mu sync.Mutex
+	awaited := map[string]bool{}
+	for _, m := range n.circle.Others() {
+		awaited[m.Machine.ID()] = true
+	}
+	if len(awaited) == 0 {
+		done() // one question still shows whether the system lets it out
+	}
+	err = mdns.Browse(ctx, links, n.secret.Public().ID(), func(seen mdns.Sighting) {
+		mu.Lock()
+		defer mu.Unlock()
+		if awaited[seen.ID] {
+			heard = append(heard, seen.ID)
+			if delete(awaited, seen.ID); len(awaited) == 0 {
+				done()
+			}
+		}
+	})
+	return heard, err
+}
