@@ -1,0 +1,133 @@
+package main
+
+import (
+	"fmt"
+	"os"
+	"runtime"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/sessionmesh/sessionmesh/internal/home"
+	"github.com/sessionmesh/sessionmesh/internal/launch"
+	"github.com/sessionmesh/sessionmesh/testnet"
+)
+
+// A fleet has one actor on each machine, and plain sessions beside them.
+type fleet struct {
+	*bench
+	machines []*testnet.Machine
+	actors   []*actor
+	// nodes are the process ids of all session nodes, and machineNodes those of the machines'.
+	nodes, machineNodes []int
+}
+
+// A census is what a fleet costs at one size.
+type census struct {
+	sessions int
+	// pss and idleCPU are per session node; the CPU is in percent of a core.
+	pss, idleCPU float64
+	// rename is the time until every machine's actor lists the name, and renameCPU the work of all
+	// nodes for a rename that nobody is waiting for.
+	rename, renameCPU time.Duration
+}
+
+func (b *bench) fleet() {
+	f := &fleet{bench: b, machines: b.machines(b.size(25, 3))}
+	for i, m := range f.machines {
+		a := b.actor(m, m.Dir, fmt.Sprintf("actor%02d", i))
+		node, _ := launch.Running(a.folder)
+		f.actors, f.nodes, f.machineNodes = append(f.actors, a), append(f.nodes, node.PID), append(f.machineNodes, m.NodePID())
+	}
+	small := f.census()
+	for range b.size(9, 1) {
+		for _, m := range f.machines {
+			f.nodes = append(f.nodes, must(m.Session("")).NodePID())
+		}
+	}
+	large := f.census()
+	row(fmt.Sprintf("An idle session node among %d sessions on %d machines", large.sessions, len(f.machines)),
+		fmt.Sprintf("%.1f MB (PSS), %.3f%% of a core", large.pss, large.idleCPU), "8 MB, 0.1%", large.pss <= 8 && large.idleCPU <= 0.1)
+	timeRow("That mesh: a rename seen on every machine, median", large.rename, time.Second)
+	growth := float64(large.sessions) / float64(small.sessions)
+	row(fmt.Sprintf("From %d to %d sessions: all nodes' CPU time for one rename", small.sessions, large.sessions),
+		fmt.Sprintf("%s to %s", ms(small.renameCPU), ms(large.renameCPU)), fmt.Sprintf("%g ×", growth), float64(large.renameCPU) <= growth*float64(small.renameCPU))
+	row("The same: an idle session node", fmt.Sprintf("%.1f to %.1f MB, %.3f%% to %.3f%%", small.pss, large.pss, small.idleCPU, large.idleCPU),
+		"flat", large.pss <= 1.2*small.pss && large.idleCPU <= max(1.2*small.idleCPU, 0.1))
+	span := time.Duration(b.size(600, 2)) * time.Second
+	deaths := f.falseDeaths(span)
+	row(fmt.Sprintf("That mesh: false deaths in %v with every core busy", span), fmt.Sprint(deaths), "none", deaths == 0)
+}
+
+func (f *fleet) census() census {
+	c := census{sessions: len(f.nodes)}
+	rename := func(i int) string {
+		name := fmt.Sprintf("renamed-%d-%d", c.sessions, i)
+		f.actors[i%len(f.actors)].mesh("rename", name)
+		return name
+	}
+	var times samples
+	const renames = 5
+	for i := range renames {
+		began := time.Now()
+		name := rename(i)
+		for _, a := range f.actors {
+			a.begin(job{Await: name})
+		}
+		for _, a := range f.actors {
+			a.wait()
+		}
+		times = append(times, time.Since(began))
+		f.sleep(time.Second)
+	}
+	c.rename = times.median()
+
+	all := append(append([]int{}, f.nodes...), f.machineNodes...)
+	f.sleep(time.Duration(f.size(10, 0)) * time.Second)
+	idle := time.Duration(f.size(30, 1)) * time.Second
+	nodesBefore, allBefore := cpuTime(f.nodes), cpuTime(all)
+	f.sleep(idle)
+	c.idleCPU, c.pss = 100*(cpuTime(f.nodes)-nodesBefore).Seconds()/idle.Seconds()/float64(len(f.nodes)), meanPSS(f.nodes)
+	idleRate := float64(cpuTime(all)-allBefore) / float64(idle)
+
+	began, before := time.Now(), cpuTime(all)
+	for i := range renames {
+		rename(renames + i)
+		f.sleep(time.Second)
+	}
+	c.renameCPU = (cpuTime(all) - before - time.Duration(idleRate*float64(time.Since(began)))) / renames
+	return c
+}
+
+func (b *bench) sleep(span time.Duration) {
+	select {
+	case <-time.After(span):
+	case <-b.ctx.Done():
+		panic(b.ctx.Err())
+	}
+}
+
+// falseDeaths counts from the machine nodes' logs, which miss no verdict however brief.
+func (f *fleet) falseDeaths(span time.Duration) int {
+	count := func() (deaths int) {
+		for _, m := range f.machines {
+			deaths += strings.Count(string(must(os.ReadFile(home.Dir(m.Home).Machine().Log()))), "a machine is unreachable")
+		}
+		return deaths
+	}
+	before, end := count(), time.Now().Add(span)
+	var burning sync.WaitGroup
+	for range runtime.NumCPU() {
+		burning.Go(func() {
+			for time.Now().Before(end) && f.ctx.Err() == nil {
+				runtime.Gosched()
+			}
+		})
+	}
+	burning.Wait()
+	deaths := count() - before
+	// A real death shows that the count can rise.
+	check(f.machines[len(f.machines)-1].Run("down").Err())
+	f.until("a machine that is down is given up", func() bool { return count() > before+deaths })
+	return deaths
+}
