@@ -56,6 +56,27 @@ func TestALostReceiptGivesOneCopy(t *testing.T) {
 	want(t, a.texts())
 }
 
+func TestReportsThatTravelTogetherKeepTheirOwnStatuses(t *testing.T) {
+	t.Parallel()
+	s := newSite(t)
+	a, b := s.session("a"), s.session("b")
+	statuses := []mesh.Status{mesh.Read, mesh.Answered, mesh.Read, mesh.Read, mesh.Answered}
+	down := cut(b, Trouble{Code: fault.Unreachable})
+	var ids []string
+	for i, status := range statuses {
+		id, _ := a.send(fmt.Sprint(i), sendOptions{}, b)
+		_, err := b.receiver.Box.Mark(mail.Outcome{Status: status}, id)
+		meshtest.Must(t, err)
+		ids = append(ids, id)
+	}
+	unread, _ := a.send("unread", sendOptions{}, b)
+	down.Store(false)
+	for i, id := range ids {
+		a.reaches(id, statuses[i])
+	}
+	a.reaches(unread, mesh.Delivered)
+}
+
 func TestAQueueKeepsItsOrderThroughARestart(t *testing.T) {
 	t.Parallel()
 	s := newSite(t)

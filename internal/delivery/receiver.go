@@ -141,8 +141,13 @@ func (r *Receiver) takeReports(parcel Parcel) error {
 	var receipts []mail.Receipt
 	for _, signed := range parcel.Reports[:min(len(parcel.Reports), maxReports)] {
 		receipt, err := openReceipt(signed, parcel.From)
-		if err == nil && !mail.Pending(receipt.Status) && (r.Reported == nil || !r.Reported(parcel.From, receipt)) {
-			receipts = append(receipts, receipt)
+		if err != nil || mail.Pending(receipt.Status) {
+			continue
+		}
+		for _, receipt.Message = range append([]string{receipt.Message}, receipt.Also...) {
+			if len(receipts) < maxReports && (r.Reported == nil || !r.Reported(parcel.From, receipt)) {
+				receipts = append(receipts, receipt)
+			}
 		}
 	}
 	if receipts == nil {

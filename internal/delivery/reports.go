@@ -73,9 +73,13 @@ func (o *Outbox) keepReporting() {
 
 // report makes one attempt, and after a failure waits until another is worthwhile.
 func (o *Outbox) report(sender mail.Address, batch []mailbox.Report) {
-	parcel := Parcel{From: o.self, To: sender}
+	byOutcome := map[mail.Outcome][]string{}
 	for _, r := range batch {
-		parcel.Reports = append(parcel.Reports, identity.Sign(o.router.Secret, mail.Receipt{Message: r.Message, Recipient: o.self.Key, Outcome: r.Outcome}))
+		byOutcome[r.Outcome] = append(byOutcome[r.Outcome], r.Message)
+	}
+	parcel := Parcel{From: o.self, To: sender}
+	for outcome, ids := range byOutcome {
+		parcel.Reports = append(parcel.Reports, identity.Sign(o.router.Secret, mail.Receipt{Message: ids[0], Also: ids[1:], Recipient: o.self.Key, Outcome: outcome}))
 	}
 	before := presenceOf(o.router, sender)
 	trouble := o.hand(o.ctx, parcel).Trouble

@@ -93,6 +93,8 @@ type Receipt struct {
 	Outcome
 	// RetryIn, in milliseconds, comes with the status queued: not now, but later.
 	RetryIn int64 `json:"retry_in,omitempty"`
+	// Also are further messages of which a report says the same, under the one signature.
+	Also []string `json:"also,omitempty"`
 }
 
 // Domain implements [identity.Record].

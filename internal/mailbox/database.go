@@ -174,9 +174,9 @@ func collect[T any](db *database, read func(scanner) (T, error), query string, a
 	return all, rows.Err()
 }
 
-// list is [collect] as a call of its own.
+// list is [collect] on the inbox, as a call of its own.
 func list[T any](b *Box, read func(scanner) (T, error), query string, args ...any) (all []T, err error) {
-	err = b.view(func(db *database) error {
+	err = b.glance(func(db *database) error {
 		all, err = collect(db, read, query, args...)
 		return err
 	})

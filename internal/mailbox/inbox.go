@@ -204,15 +204,15 @@ func (b *Box) Unreported() ([]Report, error) {
 	}, `SELECT id, from_key, from_machine, status, code, received_at FROM inbox WHERE unreported ORDER BY seq`)
 }
 
-// Reported notes that reports have arrived, unless their messages have moved on since. It does not
-// wait for the disk: a report that is sent twice does no harm.
+// Reported notes that reports have arrived, unless their messages have moved on since. It is in no
+// hurry, and a failure is harmless: the report is sent again.
 func (b *Box) Reported(reports []Report) {
-	b.later(func(db *database) error {
+	_ = b.later(func(db *database) error {
 		for _, r := range reports {
 			if _, err := db.exec(`UPDATE inbox SET unreported = 0 WHERE id = ? AND status = ? AND code = ?`, r.Message, r.Outcome.Status, r.Outcome.Code); err != nil {
 				return err
 			}
 		}
 		return nil
-	})
+	}).wait()
 }

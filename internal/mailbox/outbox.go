@@ -4,6 +4,7 @@ import (
 	"database/sql"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/sessionmesh/sessionmesh/identity"
@@ -73,7 +74,7 @@ func (b *Box) SettleLater(id string, to identity.Key, outcome mail.Outcome) {
 // SettleReports is [Box.Settle] for one recipient's reports on several messages. One that names
 // another machine than the message went to is ignored.
 func (b *Box) SettleReports(from mail.Address, receipts []mail.Receipt) error {
-	return b.update(func(db *database) error {
+	apply := func(db *database) error {
 		for _, r := range receipts {
 			var sent bool
 			err := db.row(`SELECT EXISTS (SELECT 1 FROM outbox o JOIN recipients r ON r.message = o.seq
@@ -86,7 +87,12 @@ func (b *Box) SettleReports(from mail.Address, receipts []mail.Receipt) error {
 			}
 		}
 		return nil
-	})
+	}
+	// Nobody waits to hear that mail was read, so that news need not cost a sync of its own.
+	if slices.ContainsFunc(receipts, func(r mail.Receipt) bool { return r.Outcome != mail.Outcome{Status: mesh.Read} }) {
+		return b.update(apply)
+	}
+	return b.later(apply).wait()
 }
 
 func (db *database) settle(id string, to identity.Key, next mail.Outcome) error {
