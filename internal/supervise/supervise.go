@@ -63,6 +63,18 @@ func (d *Desk) status(e *gossip.Entry) workers.Status {
 	}
 }
 
+// covered returns until when the workers below a session, to a depth, keep it busy.
+func (d *Desk) covered(id string, depth int) (until time.Time) {
+	for _, e := range d.Endpoint.Book.Directory().Entries {
+		if e.Card.Supervisor != id || e.Card.Duty.StoppedBy == id || depth == 0 {
+			continue
+		}
+		own := workers.Cover(workers.State(e.State()), d.Endpoint.Describe(e).Since, time.Now())
+		until = slices.MaxFunc([]time.Time{until, own, d.covered(e.ID, depth-1)}, time.Time.Compare)
+	}
+	return until
+}
+
 // Run reviews the workers whenever the directory changes or a limit passes, until ctx ends.
 func (d *Desk) Run(ctx context.Context) {
 	for ctx.Err() == nil {
@@ -88,7 +100,9 @@ func (d *Desk) review() (next time.Time) {
 	}
 	entries, statuses := map[string]*gossip.Entry{}, []workers.Status(nil)
 	for _, e := range d.workers() {
-		entries[e.ID], statuses = e, append(statuses, d.status(e))
+		status := d.status(e)
+		status.Covered = d.covered(e.ID, workers.MaxDepth)
+		entries[e.ID], statuses = e, append(statuses, status)
 	}
 	watch := maps.Clone(d.watch)
 	r := watch.Review(statuses, time.Now())
@@ -155,6 +169,9 @@ func (d *Desk) List(ctx context.Context, wait time.Duration) ([]mesh.Worker, err
 	d.mu.Lock()
 	for _, e := range d.workers() {
 		w := mesh.Worker{Session: d.Endpoint.Describe(e), Blocked: blocked(e), Ended: ended(e), Log: e.Card.Duty.Log, News: string(d.newsOf(e))}
+		if w.Blocked == "" && w.State == string(workers.Idle) && time.Now().Before(d.covered(e.ID, workers.MaxDepth)) {
+			w.Blocked = "waits for its own workers"
+		}
 		shown, ids = append(shown, w), append(ids, e.ID)
 	}
 	clear(d.news)

@@ -19,6 +19,10 @@ import (
 // MaxPrompt is in bytes. A prompt is one argument, and Linux limits each to 128 KiB.
 const MaxPrompt = 100 << 10
 
+// MaxDepth is how many spawns may lie between a human and a session: an architect's manager's
+// worker is at 2. It stops agents that hand a task on for ever.
+const MaxDepth = 4
+
 // noTask is the prompt of a built-in agent that was given none. Some clients run no hook before
 // their first turn, so without one they would never be heard from.
 const noTask = "You have no task yet. Act on any mesh mail that you are shown; otherwise end your turn and wait for some."

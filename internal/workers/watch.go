@@ -15,6 +15,9 @@ const (
 	awayLimit = 2 * time.Minute
 	// settle is how long all must be idle, since mail that is already on its way starts a new turn.
 	settle = time.Second
+	// wakeLimit is how long it may take from a session's change of state to the turn that this causes:
+	// its own first, or its supervisor's next.
+	wakeLimit = 10 * time.Second
 )
 
 // State is a session's state, spelled as listings spell it.
@@ -40,6 +43,22 @@ type Status struct {
 	Asked  bool // its latest turn ended with a question that had no answer yet
 	Clean  bool // it stopped by exiting with status 0
 	Sacked bool // it was stopped by this supervisor
+	// Covered is until when its own workers keep it busy, though it is idle; see [Cover].
+	Covered time.Time
+}
+
+// Cover returns until when a worker, in a state since some time, keeps those above it from counting
+// as finished. One that is stuck or done does so only until its supervisor has had time to wake.
+func Cover(state State, since, now time.Time) time.Time {
+	if state == Working {
+		return now.Add(time.Hour) // any change of state brings a new review
+	}
+	return since.Add(stallLimit(state) + wakeLimit)
+}
+
+// stallLimit is 0 for a state that is no stall however long it lasts.
+func stallLimit(state State) time.Duration {
+	return map[State]time.Duration{Starting: StartLimit, Waiting: promptLimit, Unreachable: awayLimit}[state]
 }
 
 // Kind is a kind of news.
@@ -67,6 +86,8 @@ type Seen struct {
 	Raises int       `json:"raises"`
 	Told   bool      `json:"told"` // its present stall or death was reported
 	Owed   bool      `json:"owed"` // it finished, and the supervisor has not been woken for that
+	// Deferred says that its latest turn counts as a finish only once its own workers are done.
+	Deferred bool `json:"deferred,omitempty"`
 }
 
 // A Watch is a supervisor's memory, by worker id. It is stored, so that a restart repeats no
@@ -90,7 +111,11 @@ func (w Watch) Review(workers []Status, now time.Time) Review {
 	for _, status := range workers {
 		seen := w.observe(status, now, &r)
 		busy = busy || seen.State != Idle && !seen.Told
-		if from := seen.Since.Add(settle); seen.State == Idle && from.After(calmFrom) {
+		from := seen.Since.Add(settle)
+		if seen.Turns == 0 { // a client is idle between its start and its first prompt
+			from = seen.Since.Add(wakeLimit)
+		}
+		if seen.State == Idle && from.After(calmFrom) {
 			calmFrom = from
 		}
 	}
@@ -118,6 +143,11 @@ func (w Watch) observe(status Status, now time.Time, r *Review) Seen {
 	if status.State == Unreachable && (seen.State == Stopped || seen.State == Idle) {
 		status.State = seen.State // nothing was expected of it, so its absence is no news
 	}
+	finished := status.Turns > seen.Turns || seen.Deferred && status.State == Idle
+	if seen.Deferred = false; status.State == Idle && now.Before(status.Covered) { // it ended its turn only to wait for them
+		status.State, seen.Deferred, finished = Working, finished, false
+		r.lookAgain(status.Covered)
+	}
 	if status.State != seen.State || status.Turns != seen.Turns {
 		seen.State, seen.Since, seen.Told = status.State, now, false
 	}
@@ -126,7 +156,7 @@ func (w Watch) observe(status Status, now time.Time, r *Review) Seen {
 	}
 	if status.Asked { // the supervisor was woken for the question, and the turn's end is no finish
 		seen.Owed = false
-	} else if status.Turns > seen.Turns {
+	} else if finished {
 		seen.Owed = true
 		r.News = append(r.News, Event{status.ID, Finished})
 	}
@@ -136,8 +166,8 @@ func (w Watch) observe(status Status, now time.Time, r *Review) Seen {
 		r.News = append(r.News, Event{status.ID, kind})
 		r.tell(Event{status.ID, kind})
 	}
-	limit, stalls := map[State]time.Duration{Starting: StartLimit, Waiting: promptLimit, Unreachable: awayLimit}[seen.State]
-	switch due := seen.Since.Add(limit); {
+	limit := stallLimit(seen.State)
+	switch due, stalls := seen.Since.Add(limit), limit > 0; {
 	case seen.Told:
 	case seen.State == Stopped && status.Sacked:
 		seen.Told, seen.Owed = true, false

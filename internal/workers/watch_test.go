@@ -57,6 +57,10 @@ func TestNotices(t *testing.T) {
 	done := func(id string) step { return step{Status{ID: id, State: Idle, Turns: 1}, time.Minute} }
 	exits := func(id string) step { return step{Status{ID: id, State: Stopped, Clean: true}, time.Minute} }
 	in := func(state State, d time.Duration) step { return step{Status{ID: "a", State: state}, d} }
+	began := time.Unix(1e9, 0)
+	managing := func(turns int, covered time.Duration) step {
+		return step{Status{ID: "a", State: Idle, Turns: turns, Covered: began.Add(covered)}, 5 * time.Minute}
+	}
 	for name, c := range map[string]struct {
 		steps []step
 		want  []string
@@ -72,16 +76,20 @@ func TestNotices(t *testing.T) {
 		"stopping one's own worker":      {[]step{working("a"), {Status{ID: "a", State: Stopped, Sacked: true}, time.Hour}}, nil},
 		"clean exits wake once": {[]step{working("a"), working("b"), exits("a"), exits("b")},
 			[]string{"quiet[{a finished}]", "wake[{b finished} {a finished}]"}},
-		"a trust prompt":             {[]step{in(Starting, time.Hour)}, []string{"wake[{a stalled}]"}},
-		"a prompt answered in time":  {[]step{in(Waiting, promptLimit/2), working("a"), in(Waiting, promptLimit/2), working("a")}, nil},
-		"a stuck worker is not busy": {[]step{working("b"), in(Waiting, time.Hour), done("b")}, []string{"wake[{a stalled}]", "wake[{b finished}]"}},
-		"a change of network":        {[]step{working("a"), in(Unreachable, awayLimit/2), working("a")}, nil},
-		"a closed laptop":            {[]step{working("a"), in(Unreachable, time.Hour)}, []string{"wake[{a stalled}]"}},
+		"a newcomer is about to be busy": {[]step{working("b"), in(Idle, 0), {done("b").Status, wakeLimit / 2}, working("a"), done("a")},
+			[]string{"wake[{b finished} {a finished}]"}},
+		"a manager waits for its workers": {[]step{working("a"), managing(1, time.Hour), managing(2, time.Hour)}, nil},
+		"a manager's workers end quietly": {[]step{working("a"), managing(1, 3*time.Minute)}, []string{"wake[{a finished}]"}},
+		"a trust prompt":                  {[]step{in(Starting, time.Hour)}, []string{"wake[{a stalled}]"}},
+		"a prompt answered in time":       {[]step{in(Waiting, promptLimit/2), working("a"), in(Waiting, promptLimit/2), working("a")}, nil},
+		"a stuck worker is not busy":      {[]step{working("b"), in(Waiting, time.Hour), done("b")}, []string{"wake[{a stalled}]", "wake[{b finished}]"}},
+		"a change of network":             {[]step{working("a"), in(Unreachable, awayLimit/2), working("a")}, nil},
+		"a closed laptop":                 {[]step{working("a"), in(Unreachable, time.Hour)}, []string{"wake[{a stalled}]"}},
 		"an idle worker's laptop closes": {[]step{done("a"), {Status{ID: "a", State: Unreachable, Turns: 1}, time.Hour}, done("a")},
 			[]string{"wake[{a finished}]"}},
 	} {
 		t.Run(name, func(t *testing.T) {
-			s := supervisor{now: time.Unix(1e9, 0)}
+			s := supervisor{now: began}
 			for _, step := range c.steps {
 				s.set(step.Status)
 				s.pass(step.then)
@@ -100,8 +108,10 @@ func TestEveryEventIsNewsOnce(t *testing.T) {
 		{ID: "a", State: Working, Raises: 1, Asked: true},
 		{ID: "a", State: Idle, Raises: 1, Turns: 1, Asked: true},
 		{ID: "a", State: Idle, Raises: 1, Turns: 2},
-		{ID: "a", State: Waiting, Raises: 1, Turns: 2},
-		{ID: "a", State: Stopped, Raises: 1, Turns: 2},
+		{ID: "a", State: Idle, Raises: 1, Turns: 3, Covered: s.now.AddDate(1, 0, 0)},
+		{ID: "a", State: Working, Raises: 1, Turns: 3},
+		{ID: "a", State: Waiting, Raises: 1, Turns: 3},
+		{ID: "a", State: Stopped, Raises: 1, Turns: 3},
 	} {
 		s.set(status)
 		s.pass(time.Hour)

@@ -21,9 +21,6 @@ import (
 )
 
 const (
-	// maxDepth is how many spawns may lie between a human and a session: an architect's manager's
-	// worker is at 2. It stops agents that hand a task on for ever.
-	maxDepth = 4
 	// startLimit bounds one start. Checking out a large repository is what can take long.
 	startLimit = 3 * time.Minute
 	maxRole    = 200
@@ -38,8 +35,8 @@ func (o order) check() error {
 		return fault.New(fault.Usage, "a base is only for a new worktree").Try("add --worktree")
 	case len(o.Role) > maxRole:
 		return fault.New(fault.TooLarge, "the role is over %d bytes", maxRole).Try("give a word or two, and put the rest in the prompt")
-	case o.Depth < 0 || o.Depth >= maxDepth:
-		return fault.New(fault.Refused, "this session is already %d spawns deep, which is the limit", maxDepth).Try("do the task yourself, or raise your hand")
+	case o.Depth < 0 || o.Depth >= workers.MaxDepth:
+		return fault.New(fault.Refused, "this session is already %d spawns deep, which is the limit", workers.MaxDepth).Try("do the task yourself, or raise your hand")
 	}
 	if err := uplink.CheckName(o.Name); o.Name != "" && err != nil {
 		return err
