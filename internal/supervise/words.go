@@ -76,8 +76,8 @@ func noticeText(r workers.Review, entries map[string]*gossip.Entry, accepts func
 	return b.String() + "See them all with: mesh workers"
 }
 
-// Briefing tells a worker, at the start of its conversation, whom it works for. It is empty for a
-// session with no supervisor. It holds only names, which cannot carry instructions.
+// Briefing is a line that tells a worker, at the start of its conversation, whom it works for.
+// It is empty for a session with no supervisor. It holds only names, which cannot carry instructions.
 func Briefing(card *gossip.Card, dir *gossip.Directory) string {
 	if card.Supervisor == "" {
 		return ""
@@ -86,7 +86,7 @@ func Briefing(card *gossip.Card, dir *gossip.Directory) string {
 	if e := dir.Find(boss); e != nil {
 		boss = e.Name + "@" + e.Machine.Name
 	}
-	return fmt.Sprintf("You are a worker. The session %s started you and drives you; no human is watching this terminal. "+
-		"When you need a decision outside your task, do not ask the human: raise your hand (the raise tool, or mesh raise TEXT) and end your turn, "+
-		"and the answer comes as mail. Note progress with mesh declare --progress TEXT. When you are done, just end your turn: your supervisor is told.", boss)
+	return fmt.Sprintf("You are a worker: the session %s drives you, so take your tasks from its mail. "+
+		"For a decision outside your task, do not ask the human: `raise` your hand and end your turn, and the answer comes as mail. "+
+		"Note progress with `declare`. When you are done, just end your turn: your supervisor is told.\n", boss)
 }

@@ -13,6 +13,7 @@ import (
 	"github.com/sessionmesh/sessionmesh/internal/agents/hook"
 	"github.com/sessionmesh/sessionmesh/internal/agents/wake"
 	"github.com/sessionmesh/sessionmesh/internal/quote"
+	"github.com/sessionmesh/sessionmesh/internal/supervise"
 	"github.com/sessionmesh/sessionmesh/mesh"
 )
 
@@ -70,7 +71,8 @@ func (n *node) hook(ctx context.Context, r hook.Report) (answer hook.Answer, err
 // introduction is what a model is told at the start of a conversation, and after it has been cleared
 // or compacted. Like observe and endTurn, it runs under the agent's mu.
 func (n *node) introduction() string {
-	return brief.Intro(n.whoami(), func(budget int) string { return brief.Peers(n.livePeers(), budget) })
+	duty := supervise.Briefing(n.card(), n.book.Directory())
+	return brief.Intro(n.whoami(), func(budget int) string { return duty + brief.Peers(n.livePeers(), budget-len(duty)) })
 }
 
 // observe shows every event, a subagent's too, to the node's other features, after the card has been
@@ -84,7 +86,7 @@ func (n *node) observe(_ context.Context, _ agents.Event) string {
 func (n *node) endTurn() {
 	a := &n.agent
 	a.State, a.prolonged, a.prolongBy = idle, 0, time.Time{}
-	n.show(nil)
+	n.show(n.endWorkerTurn)
 }
 
 // livePeers returns the other live sessions, teammates first.
