@@ -1,6 +1,7 @@
 package mesh
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"os"
@@ -16,6 +17,8 @@ import (
 type SpawnOptions struct {
 	// Machine is where it runs. Another machine's owner must have allowed the repository.
 	Machine string
+	// Dir is what a relative folder and Base are read against; by default the working directory.
+	Dir string
 	// Name is by default an adjective and a noun.
 	Name string
 	// Agent names a profile on that machine. By default it is the caller's own client, or claude.
@@ -53,7 +56,7 @@ func (c *Client) Spawn(ctx context.Context, repo string, o SpawnOptions) (Sessio
 	if err := workers.CheckPrompt(o.Prompt); err != nil {
 		return Session{}, err
 	}
-	return local.Call[Session](ctx, c.conn, api.Spawn, api.SpawnRequest{Machine: o.Machine, Dir: workDir(), Env: os.Environ(), Job: api.Job{
+	return local.Call[Session](ctx, c.conn, api.Spawn, api.SpawnRequest{Machine: o.Machine, Dir: cmp.Or(o.Dir, workDir()), Env: os.Environ(), Job: api.Job{
 		Nonce: rand.Text(), Repo: repo, Name: o.Name, Agent: o.Agent, Prompt: o.Prompt, Mission: o.Mission, Role: o.Role,
 		Worktree: o.Worktree, Base: o.Base, Independent: o.Independent,
 	}})

@@ -45,6 +45,7 @@ func Serve(ctx context.Context, binary string) error {
 	s.mcp = mcp.NewServer(&mcp.Implementation{Name: "mesh", Version: version.String()}, &mcp.ServerOptions{Instructions: instructions})
 	s.addSessionTools()
 	s.addMailTools()
+	s.addWorkerTools()
 	var once sync.Once
 	s.mcp.AddReceivingMiddleware(func(next mcp.MethodHandler) mcp.MethodHandler {
 		return func(callCtx context.Context, method string, request mcp.Request) (mcp.Result, error) {
