@@ -74,19 +74,24 @@ func (m *Machine) puppet(dir string, argv []string) (*Session, error) {
 	if responses.Decode(&first) != nil {
 		return nil, fmt.Errorf("mesh run: %w: %s", cmp.Or(cmd.Wait(), io.ErrUnexpectedEOF), &stderr)
 	}
+	return m.adopt(first.Result.Stdout, cmd.Process, stdin, responses, cmd.Wait), nil
+}
+
+// adopt drives a puppet that has announced itself. release is called once its output has ended.
+func (m *Machine) adopt(id string, process *os.Process, stdin io.WriteCloser, responses *gob.Decoder, release func() error) *Session {
 	s := &Session{
-		ID: first.Result.Stdout, Machine: m, PID: cmd.Process.Pid, process: cmd.Process, stdin: stdin,
+		ID: id, Machine: m, PID: process.Pid, process: process, stdin: stdin,
 		exited: make(chan struct{}), requests: gob.NewEncoder(stdin), waiting: map[int]chan Result{},
 	}
 	go func() {
 		s.dispatch(responses)
-		_ = cmd.Wait() // it may have been killed on purpose
+		_ = release() // it may have been killed on purpose
 		close(s.exited)
 	}()
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	m.sessions = append(m.sessions, s)
-	return s, nil
+	return s
 }
 
 func (s *Session) dispatch(responses *gob.Decoder) {

@@ -2,13 +2,54 @@ package testnet
 
 import (
 	"context"
+	"encoding/gob"
+	"encoding/json"
 	"errors"
+	"fmt"
 	"os"
+	"path/filepath"
+	"strconv"
+	"strings"
+	"time"
 
 	"github.com/sessionmesh/sessionmesh/internal/api"
+	"github.com/sessionmesh/sessionmesh/internal/event"
 	"github.com/sessionmesh/sessionmesh/internal/home"
 	"github.com/sessionmesh/sessionmesh/internal/terminal"
 )
+
+// WorkerProfile returns, for config.toml, a spawn profile whose program is a stand-in for an agent;
+// see [Machine.Worker]. It needs a POSIX shell. args, such as {prompt}, are written to [Session.WorkerArgs].
+func WorkerProfile(name string, args ...string) string {
+	const script = `f=$MESH_HOME/$MESH_SESSION; printf %s "$*" >"$f.args"; mkfifo "$f.in" "$f.out"; echo $$ >"$f.pid"; exec mesh node puppet <"$f.in" >"$f.out"`
+	command, _ := json.Marshal(append([]string{"sh", "-c", script, "sh"}, args...)) // also TOML
+	return fmt.Sprintf("[agents.%s]\ncommand = %s\n", name, command)
+}
+
+// WorkerArgs returns the arguments that a stand-in was spawned with, joined by spaces.
+func (s *Session) WorkerArgs() (string, error) {
+	args, err := os.ReadFile(filepath.Join(s.Machine.Home, s.ID+".args"))
+	return string(args), err
+}
+
+// Worker takes control of a session that was spawned on this machine from a [WorkerProfile].
+func (m *Machine) Worker(ctx context.Context, id string) (*Session, error) {
+	path, pid := filepath.Join(m.Home, id), 0
+	for pid == 0 {
+		text, _ := os.ReadFile(path + ".pid")
+		if pid, _ = strconv.Atoi(strings.TrimSpace(string(text))); pid == 0 && !event.Sleep(ctx, 5*time.Millisecond) {
+			return nil, fmt.Errorf("the worker %s has not started: %w", id, ctx.Err())
+		}
+	}
+	process, findErr := os.FindProcess(pid)
+	stdin, inErr := os.OpenFile(path+".in", os.O_WRONLY, 0)
+	stdout, outErr := os.Open(path + ".out")
+	responses := gob.NewDecoder(stdout)
+	if err := errors.Join(findErr, inErr, outErr, responses.Decode(new(response))); err != nil {
+		return nil, err
+	}
+	return m.adopt(id, process, stdin, responses, stdout.Close), nil
+}
 
 // stopWorkers ends what mesh spawn started, which outlives the nodes.
 func (m *Machine) stopWorkers(ctx context.Context) (err error) {

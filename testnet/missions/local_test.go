@@ -32,8 +32,8 @@ func TestAWorkerIsItselfAndSharesAMission(t *testing.T) {
 		t.Errorf("the worker is %+v, its supervisor %+v", self, parent)
 	}
 	free := w.spawn(boss, ".", "free", "--independent")
-	if free.Supervisor != "" || free.Mission != "" || len(workersOf(t, boss)) != 1 || len(workersOf(t, boss.Machine)) != 2 {
-		t.Errorf("an independent session is %+v", free)
+	if free.spawned.Supervisor != "" || free.spawned.Mission != "" || len(workersOf(t, boss)) != 1 || len(workersOf(t, boss.Machine)) != 2 {
+		t.Errorf("an independent session is %+v", free.spawned)
 	}
 	meshtest.Fails(t, fault.Forbidden, boss, "stop", "free")
 	meshtest.Fails(t, fault.Forbidden, free, "stop", "api")
@@ -64,7 +64,7 @@ func TestPromptsAndNamesAreData(t *testing.T) {
 	w := newWorld(t)
 	boss, root := w.boss()
 	for prompt, want := range map[string]string{"--help": " --help", "$(touch x) `touch x`; #{a}\n🙂;": "$(touch x) `touch x`; #{a}\n🙂;"} {
-		if got := w.spawn(boss, ".", "w", "--prompt", prompt).Exec(testnet.Command{Program: "prompt"}).Stdout; got != want {
+		if got, _ := w.spawn(boss, ".", "w", "--prompt", prompt).WorkerArgs(); got != want {
 			t.Errorf("got %q, want %q", got, want)
 		}
 	}
@@ -123,15 +123,14 @@ func TestAWorkerThatHasNotComeUpIsShownAndCanBeSentMail(t *testing.T) {
 		t.Errorf("a send right after the spawn: %+v", sent)
 	}
 	meshtest.Contains(t, text(t, boss, "workers"), "starting", "FOR", "has not come up", "mesh attach api")
-	api := worker{s, filepath.Join(w.Dir, s.ID)}
-	meshtest.Eventually(t, "the puppet", exists(api.socket))
+	api := w.adopt(s)
 	meshtest.Contains(t, meshtest.Mail(t, api, 1)[0].Text, "hello")
 	meshtest.Sees(t, boss, s.ID, meshtest.InState("working"))
 }
 
 func TestAPromptWithNoPlaceInTheProfileGoesAsMail(t *testing.T) {
 	w := newWorld(t)
-	boss, _ := w.boss(fmt.Sprintf("[agents.deaf]\ncommand = [%q, 'puppet', %q]", os.Args[0], w.Dir))
+	boss, _ := w.boss(testnet.WorkerProfile("deaf"))
 	if mail := meshtest.Mail(t, w.spawn(boss, ".", "api", "--agent", "deaf", "--prompt", "build it"), 1)[0]; mail.Text != "build it" || mail.From.ID != boss.ID {
 		t.Errorf("got %+v", mail)
 	}
@@ -159,7 +158,7 @@ func TestStopEndsGrandchildrenAndKeepsWork(t *testing.T) {
 			t.Errorf("after stop it is %s; its orphans are %v", s.State, orphans)
 		}
 	}
-	if got := row(t, boss, api.ID); got.State != "stopped" || got.Head != head || !exists(filepath.Join(api.Dir, "draft"))() {
+	if got := row(t, boss, api.ID); got.State != "stopped" || got.Head != head || !exists(filepath.Join(api.spawned.Dir, "draft"))() {
 		t.Errorf("its work is gone: %+v", got)
 	}
 	meshtest.NoMail(t, boss)
@@ -187,7 +186,7 @@ func TestWorkersOutliveNodesAndTheirSupervisor(t *testing.T) {
 	boss.Kill()
 	meshtest.Sees(t, ana, boss.ID, meshtest.InState("stopped"))
 	text(t, ana, "down")
-	doomed.crash()
+	doomed.Kill()
 	text(t, ana, "up")
 	if sent := meshtest.OK[mesh.Send](t, api, "raise", "which port?"); sent.Recipients[0].Status != mesh.Stored {
 		t.Errorf("a hand raised to a stopped supervisor: %+v", sent)

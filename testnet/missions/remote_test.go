@@ -132,7 +132,7 @@ func TestANoticeDoesNotCarryWordsThatWouldBeHeld(t *testing.T) {
 	if sent := meshtest.OK[mesh.Send](t, api, "raise", "which port?"); sent.Recipients[0].Status != mesh.Held {
 		t.Errorf("a hand raised to a supervisor that holds its mail: %+v", sent)
 	}
-	api.crash()
+	api.Kill()
 	if got := meshtest.Mail(t, boss, 1)[0].Text; got != "Your worker api has died.\nSee them all with: mesh workers" {
 		t.Errorf("the notice is %q", got)
 	}

@@ -3,15 +3,10 @@
 package missions
 
 import (
-	"cmp"
-	"encoding/json"
-	"fmt"
-	"net"
+	"context"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"slices"
-	"strings"
 	"testing"
 
 	"github.com/sessionmesh/sessionmesh/internal/meshtest"
@@ -20,42 +15,7 @@ import (
 	"github.com/sessionmesh/sessionmesh/testnet"
 )
 
-// The test binary doubles as the agent of the profile "puppet".
-func TestMain(m *testing.M) {
-	if len(os.Args) > 2 && os.Args[1] == "puppet" {
-		puppet(os.Args[2])
-		return
-	}
-	meshtest.Main(m)
-}
-
-// puppet runs each command that comes to a socket named after its session.
-func puppet(sockets string) {
-	listener, err := net.Listen("unix", filepath.Join(sockets, os.Getenv("MESH_SESSION")))
-	for err == nil {
-		var conn net.Conn
-		if conn, err = listener.Accept(); err == nil {
-			go obey(conn)
-		}
-	}
-}
-
-func obey(conn net.Conn) {
-	defer conn.Close()
-	var c testnet.Command
-	if json.NewDecoder(conn).Decode(&c) != nil {
-		return
-	}
-	if c.Program == "prompt" {
-		_ = json.NewEncoder(conn).Encode(testnet.Result{Stdout: strings.Join(os.Args[3:], "|")})
-		return
-	}
-	var stdout, stderr strings.Builder
-	cmd := exec.Command(cmp.Or(c.Program, "mesh"), c.Args...)
-	cmd.Stdin, cmd.Stdout, cmd.Stderr = strings.NewReader(string(c.Stdin)), &stdout, &stderr
-	_ = cmd.Run()
-	_ = json.NewEncoder(conn).Encode(testnet.Result{Stdout: stdout.String(), Stderr: stderr.String(), Exit: cmd.ProcessState.ExitCode()})
-}
+func TestMain(m *testing.M) { meshtest.Main(m) }
 
 // A world is a net whose machines have the test profiles.
 type world struct {
@@ -69,15 +29,12 @@ func newWorld(t *testing.T) world {
 }
 
 func worldOf(t testing.TB, config string) world {
-	net := meshtest.New(t)
-	return world{net, config + fmt.Sprintf(`
-[agents.puppet]
-command = [%q, "puppet", %q, "{prompt}"]
+	return world{meshtest.New(t), config + "\n" + testnet.WorkerProfile("puppet", "{prompt}") + `
 [agents.sleeper]
 command = ["sleep", "600"]
 [agents.script]
 command = ["sh", "-c", "{prompt}"]
-`, os.Args[0], net.Dir)}
+`}
 }
 
 // boss returns a session in a new repository on a machine of its own.
@@ -94,36 +51,25 @@ func shop(t testing.TB, m *testnet.Machine) string {
 	return root
 }
 
-// A worker is a spawned puppet.
+// A worker is a spawned puppet, and the session that the spawn printed.
 type worker struct {
-	mesh.Session
-	socket string
+	*testnet.Session
+	spawned mesh.Session
 }
 
 func (w world) spawn(by testnet.Actor, repo, name string, flags ...string) worker {
 	w.T.Helper()
-	s := meshtest.OK[mesh.Session](w.T, by, append([]string{"spawn", repo, "--name", name, "--agent", "puppet"}, flags...)...)
-	spawned := worker{s, filepath.Join(w.Dir, s.ID)}
-	meshtest.Eventually(w.T, name+" to listen", func() bool { return spawned.Exec(testnet.Command{Program: "prompt"}).Exit == 0 })
-	return spawned
+	return w.adopt(meshtest.OK[mesh.Session](w.T, by, append([]string{"spawn", repo, "--name", name, "--agent", "puppet"}, flags...)...))
 }
 
-func (w worker) Exec(c testnet.Command) (result testnet.Result) {
-	conn, err := net.Dial("unix", w.socket)
-	if err == nil {
-		defer conn.Close()
-		_ = json.NewEncoder(conn).Encode(c)
-		err = json.NewDecoder(conn).Decode(&result)
-	}
-	if err != nil {
-		return testnet.Result{Stderr: err.Error(), Exit: -1}
-	}
-	return result
-}
-
-// crash kills the worker's program alone.
-func (w worker) crash() {
-	w.Exec(testnet.Command{Program: "sh", Args: []string{"-c", "kill -KILL $PPID"}})
+func (w world) adopt(s mesh.Session) worker {
+	w.T.Helper()
+	ctx, cancel := context.WithTimeout(w.T.Context(), meshtest.Patience)
+	defer cancel()
+	machines := w.Machines()
+	puppet, err := machines[slices.IndexFunc(machines, func(m *testnet.Machine) bool { return m.Name == s.Machine })].Worker(ctx, s.ID)
+	meshtest.Must(w.T, err)
+	return worker{puppet, s}
 }
 
 func sh(t testing.TB, a testnet.Actor, script string) string {
