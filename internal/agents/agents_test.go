@@ -66,7 +66,7 @@ func TestRecordedDetails(t *testing.T) {
 		"claude/PreToolUse.Read":                {Mode: "default"},
 		"claude/PostToolUseFailure.Bash":        {Command: "git checkout nope", Failed: true, Mode: "default"},
 		"codex/PreToolUse.apply_patch":          {Writes: []string{b, a}, Mode: Bypass},
-		"codex/PreToolUse.Bash.subagent":        {Command: "ls", Subagent: true, Mode: Bypass},
+		"codex/PreToolUse.Bash.subagent":        {Command: "ls", Subagent: true, Helper: "01a2adff-aace-72f2-92f0-78b12932ebc6", Mode: Bypass},
 		"gemini/BeforeAgent":                    {Human: true},
 		"gemini/BeforeTool.replace":             {Writes: []string{a}},
 		"gemini/AfterTool.run_shell_command":    {Command: "git status --short"},

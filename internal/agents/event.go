@@ -54,6 +54,8 @@ type Event struct {
 	// Subagent marks an event of a helper inside the session. It may be warned, but it neither
 	// reads the session's mail nor ends its turn.
 	Subagent bool `json:"subagent,omitempty"`
+	// Helper is that subagent's id.
+	Helper string `json:"helper,omitempty"`
 	// Mode is the permission mode, where the client tells it.
 	Mode string `json:"mode,omitempty"`
 	// Human is set for a prompt that came from neither mesh nor the client's background tasks.

@@ -30,7 +30,7 @@ func parseHook(client Client, input []byte) (Event, error) {
 	}
 	e := Event{
 		Client: client, Kind: p.kind(), Session: p.Session, Title: p.Title, Dir: p.Dir, Mode: p.Mode,
-		Subagent: p.Agent != "", Failed: p.Event == "PostToolUseFailure", File: p.File, hook: p.Event,
+		Subagent: p.Agent != "", Helper: p.Agent, Failed: p.Event == "PostToolUseFailure", File: p.File, hook: p.Event,
 	}
 	switch e.Kind {
 	case Start:
@@ -123,6 +123,9 @@ func parsePlugin(client Client, input []byte) (Event, error) {
 	e := Event{
 		Client: client, Session: cmp.Or(root, p.Input.Session, p.Bus.Properties.Session),
 		Subagent: root != "", Title: info.Title, Dir: cmp.Or(p.Dir, info.Dir), hook: p.Event,
+	}
+	if e.Subagent {
+		e.Helper = p.Input.Session
 	}
 	switch p.Event {
 	case "event.session.created":

@@ -29,9 +29,9 @@ func TestRosterKeepsItsBudgetAndPeersWordsInert(t *testing.T) {
 	for i := range 40 {
 		peers = append(peers, Session{Name: fmt.Sprint("p", i), Branch: text, Intent: text, Lane: Lane{Paths: []string{text}}})
 	}
-	roster := Roster(Session{}, peers, 600)
+	roster := Disclosure(Session{}, peers, 800)
 	says(t, roster, "- p0 ", "more: see `mesh status`")
-	if len(roster) > 600 || strings.ContainsAny(roster, "<\x1b") || strings.Contains(roster, "\nmesh") {
+	if len(roster) > 800 || strings.ContainsAny(roster, "<\x1b") || strings.Contains(roster, "\nmesh") {
 		t.Errorf("%d bytes:\n%s", len(roster), roster)
 	}
 }

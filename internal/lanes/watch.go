@@ -37,6 +37,7 @@ type Watch struct {
 	warned  map[string]bool
 	noticed map[string]int // this turn's notices of edits, by peer
 	at      position
+	seen    repo.Head
 	moved   Move
 	shelved []string // edited files that the session stashed
 
@@ -64,10 +65,14 @@ func (w *Watch) Turn(self Session, peers []Session) string {
 // Moved is the value for the session's own Session.Moved.
 func (w *Watch) Moved() Move { return w.moved }
 
+// Seen is HEAD as Drift last found it.
+func (w *Watch) Seen() repo.Head { return w.seen }
+
 // Drift looks at HEAD and says, once, if someone else has moved it. A subagent is told without
 // using up what its parent is owed.
 func (w *Watch) Drift(self Session, peers []Session, agent string) string {
 	was, now := w.at.head, repo.Find(self.Root).Head()
+	w.seen = now
 	switch {
 	case w.at.root != self.Root:
 		w.at, w.moved = position{root: self.Root, head: now}, Move{}

@@ -1,6 +1,7 @@
 package machine
 
 import (
+	"errors"
 	"log/slog"
 	"os"
 	"slices"
@@ -87,5 +88,9 @@ func (n *node) remove(s *session) error {
 	}
 	delete(n.sessions.byID, s.id)
 	n.gossip.Unlist(s.record.Card.Signer)
-	return os.RemoveAll(string(s.folder))
+	err := os.RemoveAll(string(s.folder))
+	if spawned := s.record.Spawned; spawned != nil && spawned.Key != "" { // its log goes too, but never its worktree
+		err = errors.Join(err, os.RemoveAll(string(n.terminalOf(*spawned))))
+	}
+	return err
 }

@@ -10,6 +10,43 @@ import (
 	"github.com/sessionmesh/sessionmesh/internal/repo"
 )
 
+// noteOutcome puts on the card what has happened to the session's checkout.
+func (n *node) noteOutcome(outcome lanes.Outcome, headMoved bool) {
+	l := &n.lane
+	moved := l.watch.Moved()
+	if err := n.edit(func(card *gossip.Card) {
+		card.Switched, card.Committed = moved.Branch, moved.Commit
+		if headMoved {
+			card.Branch = l.watch.Seen().Branch
+		}
+		if outcome.Edited != nil {
+			l.edits.Add(1)
+			card.Edited = lanes.AddEdited(card.Edited, outcome.Edited...)
+		}
+	}); err != nil {
+		slog.Warn("the card does not show the session's edits", "err", err)
+	}
+	if outcome.Settle || headMoved {
+		l.unsettle()
+	} else if outcome.Edited != nil {
+		l.changed.Fire()
+	}
+	l.last = n.card()
+}
+
+// followCheckout gives a session that comes back to a checkout the files that it had edited there.
+func (n *node) followCheckout() {
+	l, root := &n.lane, n.card().Root
+	if l.last.Root == root {
+		return
+	}
+	if len(l.last.Edited) > 0 {
+		l.left[l.last.Root] = l.last.Edited
+	}
+	n.noteOutcome(lanes.Outcome{Edited: l.left[root], Settle: true}, false)
+	delete(l.left, root)
+}
+
 // unsettle has the edited files checked against git soon.
 func (l *lane) unsettle() {
 	l.unsettled.Store(true)

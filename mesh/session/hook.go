@@ -34,6 +34,7 @@ func (n *node) hook(ctx context.Context, r hook.Report) (answer hook.Answer, err
 		return answer, nil
 	}
 	before := a.memory
+	n.lane.stale = r.Stale
 	said := n.track(r)
 	if !e.Subagent {
 		said, a.unsaid = join(a.unsaid, said), ""
@@ -72,14 +73,14 @@ func (n *node) hook(ctx context.Context, r hook.Report) (answer hook.Answer, err
 // or compacted. Like observe and endTurn, it runs under the agent's mu.
 func (n *node) introduction() string {
 	duty := supervise.Briefing(n.card(), n.book.Directory())
-	return brief.Intro(n.whoami(), func(budget int) string { return duty + brief.Peers(n.livePeers(), budget-len(duty)) })
+	return brief.Intro(n.whoami(), func(budget int) string { return duty + n.disclose(budget-len(duty)) })
 }
 
 // observe shows every event, a subagent's too, to the node's other features, after the card has been
 // brought up to date. What they have to say reaches the model now if the client allows, or else with
 // the next event that does.
-func (n *node) observe(_ context.Context, _ agents.Event) string {
-	return ""
+func (n *node) observe(ctx context.Context, e agents.Event) string {
+	return n.watchLanes(ctx, e)
 }
 
 // endTurn notes that a turn is really over, and changes the card in one step.

@@ -3,8 +3,8 @@ package session
 import (
 	"cmp"
 	"context"
-	"sync"
 	"sync/atomic"
+	"time"
 
 	"github.com/sessionmesh/sessionmesh/gossip"
 	"github.com/sessionmesh/sessionmesh/internal/api"
@@ -24,13 +24,27 @@ type lane struct {
 	edits     atomic.Uint64
 	changed   event.Signal
 
-	mu    sync.Mutex
+	// notify sends a notice in the background.
+	notify func(lanes.Notice)
+
+	// The rest belongs to hooks, and so is guarded by the agent's mu.
 	watch lanes.Watch
+	// stale is the agent's MESH_STALE_MINUTES.
+	stale time.Duration
+	// last is the card as the last hook left it, and left the edited files of earlier checkouts.
+	last *gossip.Card
+	left map[string][]string
+	// unsaid are subagents' warnings that wait for their tools to finish.
+	unsaid map[string]string
 }
 
 func (n *node) startLane(ctx context.Context, gate endpoint.Gate) {
+	l := &n.lane
+	l.last, l.left, l.unsaid = n.card(), map[string][]string{}, map[string]string{}
+	l.notify = func(notice lanes.Notice) { n.tasks.Go(func() { n.notify(ctx, notice) }) }
+	l.watch.Drift(lanes.Session{Root: l.last.Root}, nil, "") // notes where HEAD starts
 	endpoint.Handle(gate, api.Declare, n.declare)
-	n.lane.unsettle() // a resumed session's files may have been committed meanwhile
+	l.unsettle() // a resumed session's files may have been committed meanwhile
 	n.tasks.Go(func() { n.keepSettling(ctx) })
 }
 
@@ -89,4 +103,3 @@ func note(name string, text *string) (string, error) {
 	}
 	return line, nil
 }
-

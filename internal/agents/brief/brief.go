@@ -27,13 +27,13 @@ func Intro(self mesh.Session, peers func(budget int) string) string {
 	return head + peers(MaxIntro-1-len(head))
 }
 
-// Peers lists sessions within budget bytes, the first ones first.
+// Peers lists the sessions of other projects within budget bytes, the first ones first.
 func Peers(sessions []mesh.Session, budget int) string {
 	if len(sessions) == 0 {
 		return "No other session is live yet."
 	}
 	const more = "\n- %d more: see `list`"
-	text := "Live now:"
+	text := "Live in other projects:"
 	for i, s := range sessions {
 		line := fmt.Sprintf("\n- %s@%s", s.Name, s.Machine)
 		if s.Teammate {

@@ -3,6 +3,8 @@
 package hook
 
 import (
+	"time"
+
 	"github.com/sessionmesh/sessionmesh/internal/agents"
 	"github.com/sessionmesh/sessionmesh/internal/agents/wake"
 	"github.com/sessionmesh/sessionmesh/internal/ipc"
@@ -25,6 +27,8 @@ type Report struct {
 	DesktopID string `json:"desktop_id,omitempty"`
 	// NoIntro is set when MESH_DISABLE turns the introduction off.
 	NoIntro bool `json:"no_intro,omitempty"`
+	// Stale is how long an unreachable machine's sessions keep their lanes.
+	Stale time.Duration `json:"stale"`
 }
 
 // An Answer is what the node has to say to an event.

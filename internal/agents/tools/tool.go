@@ -39,8 +39,8 @@ func add[In, Out any](s *server, name string, does effect, description string, r
 		panic(err) // In is not a struct of plain fields
 	}
 	for _, property := range schema.Properties {
-		if property.Items != nil { // Gemini's API takes no list of types, such as array or null
-			property.Type, property.Types = "array", nil
+		if types := property.Types; len(types) > 0 { // Gemini's API takes no list of types, such as null or array
+			property.Type, property.Types = types[len(types)-1], nil
 		}
 	}
 	s.mcp.AddTool(&mcp.Tool{
