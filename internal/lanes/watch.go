@@ -6,15 +6,12 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/sessionmesh/sessionmesh/internal/repo"
 	"github.com/sessionmesh/sessionmesh/internal/shell"
 )
 
 const (
-	// gitBudget is how long one tool call may wait for git, out of the second that a hook has.
-	gitBudget = 500 * time.Millisecond
 	// maxWarned bounds the memory of warnings given; past it, they may be given once more.
 	maxWarned = 10_000
 	// writeNotices is how many notices of edits one peer gets from one turn, which may sweep through
@@ -105,12 +102,11 @@ func (w *Watch) Begin(self Session, peers []Session, call Call) {
 }
 
 // Guard returns the warnings for the call last begun, and notices for the peers whose work it touches.
+// If ctx ends before git has named a peer's changes, its edited files stand in for them.
 func (w *Watch) Guard(ctx context.Context, self Session, peers []Session, agent string) (string, []Notice) {
 	if len(peers) == 0 {
 		return "", nil
 	}
-	ctx, cancel := context.WithTimeout(ctx, gitBudget)
-	defer cancel()
 	g := guard{self, slices.Clone(peers), func(identity ...string) bool { return w.fresh(agent, identity...) }}
 	var groups [][]finding
 	var writes []finding

@@ -53,6 +53,8 @@ func (n *node) watchLanes(ctx context.Context, e agents.Event) (said string) {
 	case agents.BeforeTool:
 		drift := l.watch.Drift(self, peers, call.Agent)
 		l.watch.Begin(self, peers, call)
+		ctx, cancel := context.WithTimeout(ctx, l.limit/2) // a slow git must leave the time to warn without it
+		defer cancel()
 		warning, notices := l.watch.Guard(ctx, self, peers, call.Agent)
 		for _, notice := range notices {
 			l.notify(notice)

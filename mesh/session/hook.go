@@ -34,7 +34,7 @@ func (n *node) hook(ctx context.Context, r hook.Report) (answer hook.Answer, err
 		return answer, nil
 	}
 	before := a.memory
-	n.lane.stale = r.Stale
+	n.lane.stale, n.lane.limit = r.Stale, r.Limit
 	said := n.track(r)
 	if !e.Subagent {
 		said, a.unsaid = join(a.unsaid, said), ""

@@ -29,8 +29,8 @@ type lane struct {
 
 	// The rest belongs to hooks, and so is guarded by the agent's mu.
 	watch lanes.Watch
-	// stale is the agent's MESH_STALE_MINUTES.
-	stale time.Duration
+	// stale is the agent's MESH_STALE_MINUTES, and limit how long its hook waits.
+	stale, limit time.Duration
 	// last is the card as the last hook left it, and left the edited files of earlier checkouts.
 	last *gossip.Card
 	left map[string][]string

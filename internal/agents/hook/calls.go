@@ -29,6 +29,8 @@ type Report struct {
 	NoIntro bool `json:"no_intro,omitempty"`
 	// Stale is how long an unreachable machine's sessions keep their lanes.
 	Stale time.Duration `json:"stale"`
+	// Limit is how long the hook waits for its answer.
+	Limit time.Duration `json:"limit"`
 }
 
 // An Answer is what the node has to say to an event.

@@ -46,10 +46,7 @@ func Run(args []string) int {
 		status, err := run(context.Background(), args)
 		done <- outcome{status, err}
 	}()
-	limit, err := time.ParseDuration(os.Getenv("MESH_HOOK_TIMEOUT"))
-	if err != nil || limit <= 0 {
-		limit = defaultLimit
-	}
+	limit := timeLimit()
 	var result outcome
 	select {
 	case result = <-done:
@@ -60,6 +57,13 @@ func Run(args []string) int {
 		Log("hook "+strings.Join(args, " "), result.err)
 	}
 	return result.status
+}
+
+func timeLimit() time.Duration {
+	if limit, err := time.ParseDuration(os.Getenv("MESH_HOOK_TIMEOUT")); err == nil && limit > 0 {
+		return limit
+	}
+	return defaultLimit
 }
 
 func run(ctx context.Context, args []string) (status int, err error) {

@@ -66,7 +66,7 @@ func Send(ctx context.Context, conn *local.Conn, e agents.Event) (Answer, error)
 }
 
 func reportOn(e agents.Event, agent agents.Process) Report {
-	r := Report{Event: e, Agent: agent.ID, NoIntro: agents.SwitchStart.Off()}
+	r := Report{Event: e, Agent: agent.ID, NoIntro: agents.SwitchStart.Off(), Limit: timeLimit()}
 	r.Stale, _ = api.StaleAfter() // a bad value is the default here, and an error in mesh status
 	starting := e.Kind == agents.Present || e.Kind == agents.Start && e.Source != agents.Clear && e.Source != agents.Compact
 	// Claude Code's user can leave the mode that it started in.
