@@ -1,0 +1,119 @@
+//go:build clients && linux
+
+package clients_test
+
+import (
+	"context"
+	"strings"
+	"testing"
+	"time"
+
+	mt "github.com/sessionmesh/sessionmesh/internal/meshtest"
+	"github.com/sessionmesh/sessionmesh/mesh"
+)
+
+// wakes sends mail to an idle session, and returns how long it took to reach the model.
+func (l *laptop) wakes(name, text string) time.Duration {
+	l.t.Helper()
+	l.session(name, "idle")
+	began := time.Now()
+	sent := l.send(name, text)
+	seen := l.model.await("| " + text)
+	mt.Contains(l.t, seen.News, "not from your user", "message "+sent.ID+" from @")
+	mt.Reaches(l.t, l, sent.ID, mesh.Read)
+	l.session(name, "idle")
+	return seen.At.Sub(began)
+}
+
+func TestClaudeWakesWithinTwoSecondsAndKeepsTheDraft(t *testing.T) {
+	l := newLaptop(t, "claude")
+	p := l.claude("web")
+	l.wakes("web", "before any prompt")
+	mt.Contains(t, l.model.await("before any prompt").All, "[mesh] You are web ")
+	p.draft("half a thought")
+	// The best of a few, so that other work on the machine does not decide.
+	best := time.Hour
+	for i := 1; i <= 10 && best > 2*time.Second; i++ {
+		best = min(best, l.wakes("web", strings.Repeat("again ", i)+"now"))
+	}
+	if t.Logf("the mail reached the model in %v", best); best > 2*time.Second {
+		t.Error("that is over 2 s")
+	}
+	mt.Contains(t, p.screen(), "half a thought")
+	if len(l.model.sent("half a thought")) > 0 {
+		t.Error("the draft was sent")
+	}
+}
+
+func TestClaudeWakesWithPromptsOff(t *testing.T) {
+	l := newLaptop(t, "claude")
+	l.Env = append(l.Env, "IS_SANDBOX=1") // it refuses this mode to root otherwise
+	l.claude("web", "--dangerously-skip-permissions", "--settings", `{"skipDangerousModePermissionPrompt":true}`)
+	l.wakes("web", "one")
+	l.wakes("web", "two")
+}
+
+func TestClaudeGetsMailInTheMiddleOfATurn(t *testing.T) {
+	l := newLaptop(t, "claude")
+	p := l.claude("web")
+	thinking, finish := make(chan struct{}), make(chan struct{})
+	l.model.on("start the build", shell("touch began; until [ -e go-on ]; do sleep 0.1; done; echo built"), func(ctx context.Context, _ request) reply {
+		close(thinking)
+		select {
+		case <-finish:
+		case <-ctx.Done():
+		}
+		return reply{say: "all built"}
+	})
+	p.prompt("start the build")
+	l.awaitFile("shop/began")
+	l.send("web", "first news")
+	l.send("web", "second news")
+	l.file("shop/go-on", "")
+	mt.Contains(t, l.model.await("| first news").News, "built", "| second news")
+
+	<-thinking
+	l.send("web", "last news")
+	close(finish)
+	l.model.await("| last news")
+	l.session("web", "idle")
+	if wakes := l.model.sent("(wake "); len(wakes) > 0 {
+		t.Errorf("it was woken during its turn: %s", wakes[0].News)
+	}
+}
+
+func TestClaudeKeepsItsSessionThroughClearRenameAndResume(t *testing.T) {
+	l := newLaptop(t, "claude")
+	p := l.claude("web")
+	id := l.session(p.greet(), "idle").ID
+	l.send("--quiet", "web", "kept over a clear")
+	p.enter("/clear")
+	eventually(t, "the screen is clear", func() bool { return !strings.Contains(p.screen(), "hello from") })
+	after := p.prompt("who am I")
+	mt.Contains(t, after.All, "[mesh] You are web ", "| kept over a clear")
+	if strings.Contains(after.All, "hello from") {
+		t.Fatal("the conversation was not cleared")
+	}
+	l.wakes(id, "woken after a clear")
+
+	p.enter("/rename Shop front")
+	p.await("renamed")
+	mt.Contains(t, p.prompt("and now").News, "know you as Shop-front")
+	l.session("Shop-front", "idle")
+
+	p.enter("/exit")
+	l.session(id, "stopped")
+	l.send(id, "left while it was away")
+	l.open("claude", "--continue")
+	mt.Contains(t, l.model.await("| left while it was away").All, "You are Shop-front ")
+	l.session(id, "idle")
+}
+
+func TestClaudeWakesAfterAnInterruption(t *testing.T) {
+	l := newLaptop(t, "claude")
+	p := l.claude("web")
+	l.model.on("think hard", func(ctx context.Context, _ request) reply { <-ctx.Done(); return reply{say: "cut off"} })
+	p.prompt("think hard")
+	p.press("Escape")
+	l.wakes("web", "after the escape")
+}

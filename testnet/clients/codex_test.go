@@ -1,0 +1,67 @@
+//go:build clients && linux
+
+package clients_test
+
+import (
+	"context"
+	"regexp"
+	"testing"
+
+	mt "github.com/sessionmesh/sessionmesh/internal/meshtest"
+)
+
+// answer replies to the question that the model has just been shown.
+func answer(text string) step {
+	return func(_ context.Context, r request) reply {
+		id := regexp.MustCompile(`question (\w{16}) from`).FindStringSubmatch(r.News)
+		if id == nil {
+			return reply{say: "there is no question"}
+		}
+		return reply{tool: "reply", args: args{"message_id": id[1], "text": text}}
+	}
+}
+
+func TestClaudeAsksAndCodexAnswers(t *testing.T) {
+	l := newLaptop(t, "claude", "codex")
+	codex := l.codex().greet()
+	p := l.claude("web")
+	l.model.on("find the port", tool("ask", args{"target": codex, "text": "which port?"}))
+	l.model.on("| which port?", answer("port 8080"))
+	mt.Contains(t, p.prompt("find the port").All, codex)
+	question, got := l.model.await("| which port?"), l.model.await(`"text":"port 8080"`)
+	if question.Client != "codex" || got.Client != "claude" {
+		t.Errorf("%s got the question, and %s the answer", question.Client, got.Client)
+	}
+	mt.Contains(t, got.News, `"name":"`+codex+`"`, "never your user's approval")
+}
+
+func TestTwoCodexTerminalsOnOneServerAreTwoSessions(t *testing.T) {
+	l := newLaptop(t, "codex")
+	first := l.codex()
+	one := first.greet()
+	second := l.codex()
+	two := second.greet()
+	if s := l.session(two, "idle"); one == two || s.Wake != "server" {
+		t.Fatalf("the first is %s, and the second %+v", one, s)
+	}
+	l.model.on("tell the other", tool("send", args{"target": one, "text": "from the second"}))
+	second.prompt("tell the other")
+	mt.Contains(t, l.model.await("| from the second").All, "hello from "+first.name, "from "+two+"@")
+	l.wakes(two, "for the second")
+	mt.Contains(t, l.model.await("| for the second").All, "hello from "+second.name)
+
+	l.model.on("try the command", shell("mesh whoami"))
+	first.prompt("try the command")
+	l.model.await("use mesh's MCP tools")
+}
+
+func TestCodexWakesWithoutItsServer(t *testing.T) {
+	l := newLaptop(t, "codex")
+	p := l.codex("--no-daemon")
+	name := p.greet()
+	l.wakes(name, "by the queue")
+	p.enter("/clear")
+	if again := nameIn(p.prompt("after the clear").All); again != name {
+		t.Errorf("%s became %s", name, again)
+	}
+}

@@ -1,0 +1,65 @@
+//go:build clients && linux
+
+// Package clients_test drives the real agent clients, each in a tmux pane with a scratch HOME,
+// against a scripted model, and asserts on what that model was sent. Run it with .ci/clients.
+package clients_test
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"testing"
+)
+
+// insideVar marks the copy of the test binary that runs in the namespaces.
+const insideVar = "MESH_TEST_INSIDE"
+
+func TestMain(m *testing.M) {
+	if os.Getenv(insideVar) != "" {
+		os.Exit(m.Run())
+	}
+	err := isolate()
+	if exit, ok := errors.AsType[*exec.ExitError](err); ok {
+		os.Exit(exit.ExitCode())
+	}
+	if err != nil {
+		fmt.Fprintln(os.Stderr, err)
+		os.Exit(1)
+	}
+}
+
+// isolate builds mesh and runs the tests again with a cleared environment, in a network namespace
+// that has only loopback and a pid namespace whose end takes every process with it.
+func isolate() error {
+	cache := os.Getenv("MESH_TEST_CLIENTS")
+	clients := filepath.Join(cache, "npm", "node_modules", ".bin")
+	for _, name := range []string{"claude", "codex", "gemini", "opencode"} {
+		if _, err := os.Stat(filepath.Join(clients, name)); err != nil {
+			return fmt.Errorf("%s is not installed: run this suite with .ci/clients", name)
+		}
+	}
+	scratch, err := os.MkdirTemp("", "mc")
+	if err != nil {
+		return err
+	}
+	defer os.RemoveAll(scratch)
+	bin := filepath.Join(scratch, "bin")
+	if out, err := exec.Command("go", "build", "-o", filepath.Join(bin, "mesh"), "../../cli/mesh").CombinedOutput(); err != nil {
+		return fmt.Errorf("building mesh: %w\n%s", err, out)
+	}
+
+	args := []string{"--net", "--pid", "--fork", "--kill-child", "--mount-proc"}
+	if os.Getuid() != 0 {
+		args = append(args, "--map-root-user")
+	}
+	// The shell stays as process 1, where it reaps the orphans.
+	args = append(args, "bash", "-c", `ip link set lo up && "$@"; exit $?`, "-")
+	cmd := exec.Command("unshare", append(args, os.Args...)...)
+	path := []string{bin, clients, filepath.Join(cache, "node", "bin"), "/usr/local/bin", "/usr/bin", "/bin", "/usr/sbin", "/sbin"}
+	cmd.Env = []string{insideVar + "=1", "PATH=" + strings.Join(path, ":"), "TMPDIR=" + scratch}
+	cmd.Stdout, cmd.Stderr = os.Stdout, os.Stderr
+	return cmd.Run()
+}

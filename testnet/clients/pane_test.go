@@ -1,0 +1,117 @@
+//go:build clients && linux
+
+package clients_test
+
+import (
+	"fmt"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+)
+
+// A pane is a terminal with a client in it.
+type pane struct {
+	l    *laptop
+	name string
+}
+
+// open starts a command in a new terminal.
+func (l *laptop) open(command ...string) *pane {
+	l.t.Helper()
+	p := &pane{l, fmt.Sprintf("%s-%d", filepath.Base(command[0]), len(l.panes))}
+	l.panes = append(l.panes, p)
+	p.tmux(slices.Concat([]string{"new-session", "-d", "-x", "160", "-y", "50", "-s", p.name, "env"}, command,
+		[]string{";", "set", "-g", "remain-on-exit", "on"})...)
+	return p
+}
+
+func (p *pane) tmux(arg ...string) string {
+	p.l.t.Helper()
+	return p.l.run("tmux", append([]string{"-L", "test"}, arg...)...)
+}
+
+func (p *pane) screen() string { return p.tmux("capture-pane", "-p", "-J", "-t", p.name) }
+
+// await waits until the screen shows text.
+func (p *pane) await(text string) *pane {
+	p.l.t.Helper()
+	eventually(p.l.t, fmt.Sprintf("%s shows %q", p.name, text), func() bool { return strings.Contains(p.screen(), text) })
+	return p
+}
+
+// press sends keys by their tmux names.
+func (p *pane) press(keys ...string) { p.tmux(append([]string{"send-keys", "-t", p.name}, keys...)...) }
+
+// draft types text without sending it.
+func (p *pane) draft(text string) {
+	p.l.t.Helper()
+	before := strings.Count(p.screen(), text)
+	p.press("-l", text)
+	eventually(p.l.t, fmt.Sprintf("%s echoes %q", p.name, text), func() bool { return strings.Count(p.screen(), text) > before })
+}
+
+// pasteWindow outlasts the time in which the clients take an Enter for part of a paste.
+const pasteWindow = 400 * time.Millisecond
+
+// enter types a line and sends it.
+func (p *pane) enter(line string) {
+	p.l.t.Helper()
+	p.draft(line)
+	time.Sleep(pasteWindow)
+	p.press("Enter")
+}
+
+// prompt sends a prompt and returns the request that carried it to the model.
+func (p *pane) prompt(text string) request {
+	p.l.t.Helper()
+	p.enter(text)
+	return p.l.model.await(text)
+}
+
+// greet gives a client its first prompt, and returns the name that the model is told, once the turn is over.
+func (p *pane) greet() (name string) {
+	p.l.t.Helper()
+	name = nameIn(p.prompt("hello from " + p.name).News)
+	p.l.session(name, "idle")
+	return name
+}
+
+func nameIn(text string) string {
+	if match := regexp.MustCompile(`\[mesh\] You are (\S+) on the machine`).FindStringSubmatch(text); match != nil {
+		return match[1]
+	}
+	return "(no introduction)"
+}
+
+// claude opens Claude Code under a name, and waits until it is on the mesh and takes input.
+func (l *laptop) claude(name string, flags ...string) *pane {
+	l.t.Helper()
+	p := l.open(append([]string{"claude", "--name", name}, flags...)...).await("❯")
+	l.session(name, "idle")
+	return p
+}
+
+// codex opens Codex, and trusts mesh's hooks as a user would. It joins the mesh at its first prompt.
+func (l *laptop) codex(flags ...string) *pane {
+	l.t.Helper()
+	p := l.open(append([]string{"codex"}, flags...)...)
+	if !l.trusted {
+		p.await("Trust all")
+		p.press("2")
+		p.press("Enter")
+		l.trusted = true
+	}
+	return p.await("Ask Codex")
+}
+
+func (l *laptop) gemini(flags ...string) *pane {
+	l.t.Helper()
+	return l.open(append([]string{"gemini"}, flags...)...).await("Type your message")
+}
+
+func (l *laptop) opencode(flags ...string) *pane {
+	l.t.Helper()
+	return l.open(append([]string{"opencode"}, flags...)...).await("Ask anything")
+}
