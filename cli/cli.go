@@ -37,6 +37,9 @@ func Main(args []string) int {
 	}
 	a := &app{}
 	root := a.root()
+	if len(args) > 0 && strings.HasPrefix(args[0], cobra.ShellCompRequestCmd) {
+		a.addCompletions(root)
+	}
 	root.SetArgs(shieldText(root, args))
 	cmd, err := root.ExecuteContextC(context.Background())
 	if err == nil {
@@ -59,10 +62,18 @@ func Main(args []string) int {
 	return failure.Code.Exit()
 }
 
+// Commands returns the tree of commands, from which the reference and the man pages are made.
+func Commands() *cobra.Command { return new(app).root() }
+
 func (a *app) root() *cobra.Command {
 	root := &cobra.Command{
-		Use:           "mesh",
-		Short:         "Let coding-agent sessions find and message each other, on one laptop or several",
+		Use:   "mesh",
+		Short: "Let coding-agent sessions find and message each other, on one laptop or several",
+		Long: `Let coding-agent sessions find and message each other, on one laptop or several.
+
+With no command, mesh shows where things stand and the next step.`,
+		Example:       "  mesh demo\n  mesh setup\n  mesh top",
+		RunE:          a.action(func(ctx context.Context, _ []string) error { return a.overview(ctx) }),
 		SilenceUsage:  true,
 		SilenceErrors: true,
 	}
@@ -89,7 +100,7 @@ func (a *app) root() *cobra.Command {
 	group("Agent clients",
 		a.setupCommand(), a.hookCommand(), a.mcpCommand())
 	group("This machine",
-		a.demoCommand(), a.upCommand(), a.downCommand(), a.versionCommand())
+		a.topCommand(), a.demoCommand(), a.upCommand(), a.downCommand(), a.versionCommand(), completionCommand())
 	root.AddCommand(holderCommand(), a.nodeCommand())
 	return root
 }
@@ -117,7 +128,7 @@ func (a *app) action(run runner) func(*cobra.Command, []string) error {
 		if _, err := config.Load(a.conn.Home.Config()); err != nil {
 			return err
 		}
-		return run(ctx, args)
+		return run(local.WithObserver(ctx, waitingOnNode), args)
 	})
 }
 

@@ -60,7 +60,9 @@ func (a *app) downCommand() *cobra.Command {
 			if err := owner.RequireTerminal(a.conn); err != nil {
 				return err
 			}
-			if err := launch.StopAll(ctx, a.conn.Home); err != nil {
+			done := waiting("waiting for the nodes to stop")
+			err := launch.StopAll(ctx, a.conn.Home)
+			if done(); err != nil {
 				return err
 			}
 			return show(a, struct {

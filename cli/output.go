@@ -132,22 +132,3 @@ func tilde(path string) string {
 }
 
 func listOr(names []string, none string) string { return cmp.Or(strings.Join(names, ", "), none) }
-
-// waiting says on a terminal what a command is waiting for, once the wait is long enough to notice.
-// Call the result when it is over.
-func waiting(format string, args ...any) (done func()) {
-	if !isTerminal(os.Stderr) {
-		return func() {}
-	}
-	shown := make(chan struct{})
-	timer := time.AfterFunc(300*time.Millisecond, func() {
-		fmt.Fprint(os.Stderr, quote.Preview(fmt.Sprintf(format, args...), 76)+"…")
-		close(shown)
-	})
-	return func() {
-		if !timer.Stop() {
-			<-shown
-			fmt.Fprint(os.Stderr, "\r\x1b[K")
-		}
-	}
-}

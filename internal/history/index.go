@@ -55,6 +55,8 @@ type Index struct {
 	db *sql.DB
 	// read has the mailboxes that the open index has taken in to their end.
 	read map[string]bool
+	// unread is how much mail waited in each when it was.
+	unread map[string]int
 }
 
 // Find brings the index up to date with sources, which are all the machine's mailboxes, and searches it.
@@ -105,7 +107,7 @@ func (x *Index) open() error {
 		db.Close()
 		return err
 	}
-	x.db, x.read = db, map[string]bool{}
+	x.db, x.read, x.unread = db, map[string]bool{}, map[string]int{}
 	return nil
 }
 

@@ -51,6 +51,7 @@ func (x *Index) takeIn(ctx context.Context, sources []Source, scope string) (ski
 }
 
 func (x *Index) forget(box string) error {
+	delete(x.unread, box)
 	w := &writer{db: x.db}
 	const orphans = `(SELECT n FROM entries GROUP BY n HAVING max(scope) = '')`
 	w.exec(`DELETE FROM marks WHERE box = ?`, box)
@@ -74,6 +75,7 @@ func (x *Index) readBox(ctx context.Context, s Source) error {
 			return err
 		}
 	}
+	x.unread[s.Owner.ID], _ = box.Waking() // it fails while the mailbox is being created
 	held, err := column[string](x.db, `SELECT id FROM held WHERE box = ? ORDER BY at`, s.Owner.ID)
 	w := &writer{db: x.db, err: err}
 	for _, id := range held {

@@ -2,6 +2,7 @@ package history
 
 import (
 	"context"
+	"maps"
 	"slices"
 	"strings"
 
@@ -29,8 +30,8 @@ type Query struct {
 	Limit int
 	// Clip is how many bytes of each text are wanted; 0 for all.
 	Clip int
-	// Held also asks for the machine's held mail, which is otherwise never found.
-	Held bool
+	// Waiting also asks for the machine's held mail, which is otherwise never found, and for counts of its unread mail.
+	Waiting bool
 }
 
 // A Result is what a query found.
@@ -40,6 +41,8 @@ type Result struct {
 	More     bool
 	Cursor   int64
 	Held     []mesh.Message
+	// Unread is by the id of the mailbox, and leaves out quiet mail.
+	Unread map[string]int
 	// Stranger says that no message is from or to With.
 	Stranger bool
 	// Skipped are the mailboxes that could not be read.
@@ -71,8 +74,10 @@ func (x *Index) find(ctx context.Context, sources []Source, q Query) (r Result, 
 	}
 	reader := newReader(x.db, sources, q)
 	defer reader.close()
-	if r.Messages, err = reader.messages(found); err == nil && q.Held {
+	if r.Messages, err = reader.messages(found); err == nil && q.Waiting {
 		r.Held, err = reader.held()
+		r.Unread = maps.Clone(x.unread)
+		maps.DeleteFunc(r.Unread, func(_ string, n int) bool { return n == 0 })
 	}
 	if q.After != nil { // mailboxes are taken in one after another
 		slices.SortStableFunc(r.Messages, func(a, b mesh.Logged) int { return a.At.Compare(b.At) })

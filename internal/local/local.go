@@ -116,6 +116,7 @@ func CallMachine[Result, Request any](ctx context.Context, c *Conn, route ipc.Ro
 }
 
 func call[Result, Request any](ctx context.Context, c *Conn, route ipc.Route[Request], request func(bool) Request, find func() (home.Folder, error)) (result Result, err error) {
+	defer observed(ctx, string(route))()
 	var giveUp time.Time
 	again, breaks := false, 0
 	for {

@@ -63,6 +63,14 @@ func (b *Box) After(side Side, from Position, limit int) (entries []Entry, err e
 	return entries, err
 }
 
+// Waking counts the unread mail that is meant to wake its reader.
+func (b *Box) Waking() (n int, err error) {
+	err = b.view(func(db *database) error {
+		return db.row(`SELECT count(*) FROM inbox WHERE status IN ('delivered', 'stored') AND NOT quiet`)(&n)
+	})
+	return n, err
+}
+
 // Lookup returns the message with this id, if the side has it.
 func (b *Box) Lookup(side Side, id string) (entries []Entry, err error) {
 	err = b.view(func(db *database) error {

@@ -2,6 +2,7 @@ package machine
 
 import (
 	"context"
+	"fmt"
 	"time"
 
 	"github.com/sessionmesh/sessionmesh/gossip"
@@ -43,9 +44,11 @@ func (n *node) serveLog() {
 			err = stranger
 		}
 		return api.LogResult[mesh.Logged, mesh.Message]{
-			Messages: found.Messages, More: found.More, Held: found.Held, Skipped: found.Skipped, With: q.With, Cursor: found.Cursor, Version: version,
+			Messages: found.Messages, More: found.More, Held: found.Held, Unread: found.Unread, Skipped: found.Skipped,
+			With: q.With, Cursor: found.Cursor, Version: version,
 		}, err
 	})
+	ipc.Handle(&n.server, api.Listed, n.awaitListing)
 	n.tasks.Go(func() { n.noteChanges(n.ctx, n.secret.Public().ID(), n.terminal.Box) })
 }
 
@@ -53,9 +56,9 @@ func (n *node) serveLog() {
 func (n *node) logQuery(caller ipc.Caller, request api.LogRequest) (q history.Query, stranger, err error) {
 	q = history.Query{
 		Search: request.Search, With: request.With, Thread: request.Thread, Before: request.Before,
-		After: request.After, Limit: request.Limit, Clip: request.Clip, Held: request.Held,
+		After: request.After, Limit: request.Limit, Clip: request.Clip, Waiting: request.Waiting,
 	}
-	if q.Scope, err = anchor.SessionOf(n.home, caller); err == nil && (q.Scope == "" || q.Held) {
+	if q.Scope, err = anchor.SessionOf(n.home, caller); err == nil && (q.Scope == "" || q.Waiting) {
 		err = n.terminalGate().Admit(caller)
 	}
 	switch {
@@ -105,4 +108,21 @@ func (n *node) sources(fresh bool) []history.Source {
 		})
 	}
 	return sources
+}
+
+// listingLife is how soon a watcher learns of what time alone changes, such as a session going stale.
+const listingLife = time.Minute
+
+func (n *node) awaitListing(ctx context.Context, _ ipc.Caller, seen string) (string, error) {
+	listed, set := n.book.Changed.Next(), n.settings.changed.Next()
+	version := func() string { return fmt.Sprint(n.epoch, n.book.Version(), n.settings.current.Load().Version) }
+	if version() == seen {
+		select {
+		case <-listed:
+		case <-set:
+		case <-time.After(listingLife):
+		case <-ctx.Done():
+		}
+	}
+	return version(), ctx.Err()
 }

@@ -1,0 +1,116 @@
+package top
+
+import (
+	"math"
+
+	tea "charm.land/bubbletea/v2"
+)
+
+const help = `↑ ↓ j k      move; past a list's end, into the next
+PgUp PgDn    move by a screen
+g G          to the first or the last row
+Tab          to the next list
+Enter        read a message's thread, or a session's details and mail
+/            filter sessions and messages; Esc clears the filter
+s            send to the session or sender, or reply to mail for you
+r            release held mail; asks for the passphrase if there is one
+d            drop held mail
+Esc          close a page, or cancel a prompt
+q Ctrl-C     quit; q closes a page first
+
+What you send is stamped as this machine's terminal. No agent takes it as its user's approval: answer a permission prompt in the agent's own terminal.`
+
+// subject returns what the keys act on now.
+func (m *model) subject() subject {
+	if m.page != nil {
+		return m.page.subject
+	}
+	if r := m.panes[m.focus].selected(); r != nil {
+		return r.subject
+	}
+	return subject{}
+}
+
+// hints are the keys that do something here, each with its verb.
+func (m *model) hints() (hints []string) {
+	switch s := m.subject(); {
+	case s.held:
+		hints = []string{"r release", "d drop"}
+	case s.mine:
+		hints = []string{"s reply"}
+	case s.target != "":
+		hints = []string{"s send"}
+	}
+	if m.page != nil {
+		return append(hints, "↑↓ scroll", "esc back")
+	}
+	return append(hints, "enter read", "/ filter", "tab next", "? help", "q quit")
+}
+
+func (m *model) press(key tea.KeyPressMsg) tea.Cmd {
+	name, s := key.String(), m.subject()
+	if m.status = (cell{}); name == "ctrl+c" || name == "q" && (m.prompt == nil && m.page == nil || !m.ready()) {
+		return tea.Quit
+	}
+	if !m.ready() {
+		return nil
+	}
+	if m.prompt != nil {
+		return m.edit(key)
+	}
+	m.moved = true
+	switch name {
+	case "ctrl+z":
+		return tea.Suspend
+	case "esc", "q":
+		if m.page == nil {
+			m.filter = ""
+		}
+		m.page = nil
+	case "?":
+		m.page = &page{title: "Keys", note: help}
+	case "/":
+		m.page, m.prompt = nil, m.filterPrompt()
+	case "enter":
+		if m.page == nil && s.target != "" {
+			return m.open(s)
+		}
+	case "s":
+		if s.target != "" && !s.held {
+			m.prompt = m.sendPrompt(s)
+		}
+	case "r", "d":
+		if s.held {
+			m.prompt = m.decidePrompt(s, name == "r")
+		}
+	default:
+		m.navigate(name)
+	}
+	return nil
+}
+
+func (m *model) navigate(key string) {
+	p := &m.panes[m.focus]
+	screen := p.height
+	if m.page != nil {
+		screen = m.height - 3
+	}
+	const far = math.MaxInt32 / 2
+	by := map[string]int{
+		"up": -1, "k": -1, "down": 1, "j": 1, "pgup": -screen, "pgdown": screen, "space": screen, "g": -far, "home": -far, "G": far, "end": far,
+	}[key]
+	switch first := 1 - min(m.panes[needsPane].height, 1); {
+	case m.page != nil:
+		m.page.offset += by
+	case key == "tab" && m.focus == feedPane:
+		m.focus = first
+	case key == "shift+tab" && m.focus == first:
+		m.focus = feedPane
+	case key == "tab", by == 1 && p.cursor >= len(p.rows)-1 && m.focus < feedPane:
+		m.focus++
+	case key == "shift+tab", by == -1 && p.cursor == 0 && m.focus > first:
+		m.focus--
+	default:
+		p.move(by)
+	}
+}
