@@ -114,6 +114,12 @@ func (e *Endpoint) Resolve(target, dir string) (gossip.Match, error) {
 	return e.Book.Directory().Resolve(gossip.Query{Target: target, From: e.Self.Key.ID(), Card: e.cardAt(dir), Now: time.Now()})
 }
 
+// Accepts reports whether mail from a session would reach this endpoint, neither held nor refused.
+func (e *Endpoint) Accepts(from *gossip.Entry) bool {
+	person := from.Machine.PersonKey
+	return e.Policy().Rules.Mode(e.Self.Key.ID(), person, person != e.Circle.Self().PersonKey, e.Card().PromptsOff) == rails.Accept
+}
+
 // PartyOf returns the mailbox of a session.
 func PartyOf(entry *gossip.Entry) mailbox.Party {
 	return mailbox.Party{

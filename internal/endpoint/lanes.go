@@ -11,8 +11,8 @@ import (
 	"github.com/sessionmesh/sessionmesh/mesh"
 )
 
-// LaneHolder returns a session as the rules of lanes see it.
-func LaneHolder(entry *gossip.Entry) lanes.Session {
+// laneHolder returns a session as the rules of lanes see it.
+func laneHolder(entry *gossip.Entry) lanes.Session {
 	card := &entry.Card
 	return lanes.Session{
 		ID: entry.ID, Name: entry.Name, Machine: entry.Machine.Name, Local: entry.Machine.Self,
@@ -22,18 +22,26 @@ func LaneHolder(entry *gossip.Entry) lanes.Session {
 	}
 }
 
-// Lanes returns this endpoint's session, and all others whose lanes stand, whatever their project.
+// Lanes returns this endpoint's session, and all others whose lanes stand, whatever their project. It
+// is for what a model is told unasked, so a peer whose mail would not get through has no words.
 func (e *Endpoint) Lanes(stale time.Duration) (self lanes.Session, peers []lanes.Session) {
-	return e.lanesIn(e.Book.Directory(), stale)
+	dir := e.Book.Directory()
+	self, peers = e.lanesIn(dir, stale)
+	for i, peer := range peers {
+		if !e.Accepts(dir.Find(peer.ID)) {
+			peers[i].Intent, peers[i].Progress = "", ""
+		}
+	}
+	return self, peers
 }
 
 func (e *Endpoint) lanesIn(dir *gossip.Directory, stale time.Duration) (self lanes.Session, peers []lanes.Session) {
 	peers = make([]lanes.Session, 0, len(dir.Entries))
 	for _, entry := range dir.Entries {
 		if entry.Key == e.Self.Key {
-			self = LaneHolder(entry)
+			self = laneHolder(entry)
 		} else if present(entry, stale) {
-			peers = append(peers, LaneHolder(entry))
+			peers = append(peers, laneHolder(entry))
 		}
 	}
 	return self, peers

@@ -28,7 +28,7 @@ func (e *Endpoint) describe(entry *gossip.Entry, viewer *gossip.Card) mesh.Sessi
 	}
 	var lane lanes.Lane
 	if entry.Live() {
-		lane = LaneHolder(entry).Lane
+		lane = laneHolder(entry).Lane
 	}
 	self := entry.Key == e.Self.Key
 	return mesh.Session{

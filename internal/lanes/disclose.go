@@ -145,5 +145,8 @@ func fit(lines []string, budget int) string {
 }
 
 func without(items, others []string) []string {
+	if slices.Equal(items, others) { // as for nearly every peer at nearly every turn
+		return nil
+	}
 	return filter(items, func(item string) bool { return !slices.Contains(others, item) })
 }

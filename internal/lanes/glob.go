@@ -29,6 +29,9 @@ func covers(entry, file string) bool {
 	if !isGlob(entry) {
 		return within(entry, file)
 	}
+	if !within(base(entry), file) {
+		return false
+	}
 	var pattern strings.Builder
 	for _, r := range composed(strings.TrimSuffix(entry, "/")) {
 		if strings.ContainsRune(`[]{}\`, r) {

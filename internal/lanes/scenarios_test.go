@@ -199,6 +199,15 @@ func TestAFileThatSomeoneElseCommittedIsFree(t *testing.T) {
 	says(t, web.try(t, "touch b.go", api), writes)
 }
 
+func TestOneCallIsOneNotice(t *testing.T) {
+	web, api := shop(t)
+	_, notices := web.before(t, Call{Command: "git add -A; git switch -c x"}, api)
+	if len(notices) != 1 {
+		t.Fatalf("notices: %v", notices)
+	}
+	says(t, notices[0].Text, "api/new.go.\nweb is switching")
+}
+
 func TestOneTurnSendsAPeerFewNoticesOfEdits(t *testing.T) {
 	web, api := shop(t)
 	for turn := range 2 {

@@ -30,7 +30,7 @@ func warning(found []finding) string {
 		}
 		if len(f.files) > 0 {
 			b.WriteString(": " + list(f.files, shownFiles))
-		} else if entries := f.peer.entries(); len(entries) > 0 {
+		} else if entries := f.peer.All(); len(entries) > 0 {
 			b.WriteString(", lane " + list(entries, shownFiles))
 		}
 		b.WriteString("\n")
@@ -114,6 +114,15 @@ func notice(self Session, f finding) (Notice, bool) {
 		deed = fmt.Sprintf("is changing %s in its own copy; expect a merge conflict with your lane", files)
 	}
 	return Notice{To: f.peer.ID, Text: word(self.Name) + " " + deed + "."}, true
+}
+
+// addNotice keeps what one call does to a peer in one notice, and so in order.
+func addNotice(notices []Notice, n Notice) []Notice {
+	if i := slices.IndexFunc(notices, func(other Notice) bool { return other.To == n.To }); i >= 0 {
+		notices[i].Text += "\n" + n.Text
+		return notices
+	}
+	return append(notices, n)
 }
 
 // mergeWrites joins the findings of a call that writes many files into one for each peer, closest first.

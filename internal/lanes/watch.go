@@ -125,7 +125,7 @@ func (w *Watch) Guard(ctx context.Context, self Session, peers []Session, agent 
 		}
 		for _, f := range found {
 			if n, ok := w.notice(self, f); ok {
-				notices = append(notices, n)
+				notices = addNotice(notices, n)
 			}
 		}
 	}

@@ -14,7 +14,6 @@ import (
 	"github.com/sessionmesh/sessionmesh/internal/endpoint"
 	"github.com/sessionmesh/sessionmesh/internal/event"
 	"github.com/sessionmesh/sessionmesh/internal/home"
-	"github.com/sessionmesh/sessionmesh/internal/rails"
 	"github.com/sessionmesh/sessionmesh/internal/workers"
 	"github.com/sessionmesh/sessionmesh/mesh"
 )
@@ -137,13 +136,7 @@ func (d *Desk) notify(r workers.Review, entries map[string]*gossip.Entry) error 
 	if len(r.Notice) == 0 {
 		return nil
 	}
-	return d.Endpoint.Box.Notice(endpoint.PartyOf(entries[r.Notice[0].Worker]), noticeText(r, entries, d.accepts), !r.Wake)
-}
-
-// accepts reports whether mail from a worker would reach the supervisor, neither held nor refused.
-func (d *Desk) accepts(worker *gossip.Entry) bool {
-	e, person := d.Endpoint, worker.Machine.PersonKey
-	return e.Policy().Rules.Mode(e.Self.Key.ID(), person, person != e.Circle.Self().PersonKey, e.Card().PromptsOff) == rails.Accept
+	return d.Endpoint.Box.Notice(endpoint.PartyOf(entries[r.Notice[0].Worker]), noticeText(r, entries, d.Endpoint.Accepts), !r.Wake)
 }
 
 // newsOf returns what is still true of a worker's news. The caller holds mu.

@@ -205,6 +205,16 @@ func TestAQuietHookStartsNoGit(t *testing.T) {
 	equal(t, "the starts of git to name a peer's changes", starts(), before+1)
 }
 
+func TestAPeerWhoseMailIsHeldHasALaneButNoWords(t *testing.T) {
+	t.Parallel()
+	web, _ := shop(t)
+	mt.Must(t, web.Run("inbound", "hold").Err())
+	said := web.Hook("SessionStart", fields{"source": "compact"}) + web.Before("rm api/db.go")
+	if mt.Contains(t, said, "lane api/", sharedFiles); strings.Contains(said, "rotate tokens") {
+		t.Error(said)
+	}
+}
+
 func TestTheGuardCanBeTurnedOff(t *testing.T) {
 	t.Parallel()
 	web, api := shop(t)
