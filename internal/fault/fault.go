@@ -4,6 +4,7 @@ package fault
 import (
 	"errors"
 	"fmt"
+	"slices"
 )
 
 // Code says what kind of thing went wrong. Codes and their exit statuses are a promise to scripts.
@@ -42,21 +43,21 @@ const (
 	MutualAsk Code = "mutual_ask"
 )
 
+// ByExit returns the codes of each exit status.
+func ByExit() [][]Code {
+	return [][]Code{
+		1: {Internal, Storage, SpawnFailed},
+		2: {Usage, Config, TooLarge, NotASession},
+		3: {UnknownTarget, AmbiguousTarget, NoRecipients},
+		4: {Unreachable, NotRunning, Unconfirmed, VersionSkew},
+		5: {Refused, RateLimited, Duplicate, GrantRequired, Forbidden, BadPassphrase, BadInvite},
+		6: {Timeout, NoAnswer, MutualAsk},
+	}
+}
+
 // Exit returns the process exit status for the code.
 func (c Code) Exit() int {
-	switch c {
-	case Usage, Config, TooLarge, NotASession:
-		return 2
-	case UnknownTarget, AmbiguousTarget, NoRecipients:
-		return 3
-	case Unreachable, NotRunning, Unconfirmed, VersionSkew:
-		return 4
-	case Refused, RateLimited, Duplicate, GrantRequired, Forbidden, BadPassphrase, BadInvite:
-		return 5
-	case Timeout, NoAnswer, MutualAsk:
-		return 6
-	}
-	return 1
+	return max(slices.IndexFunc(ByExit(), func(codes []Code) bool { return slices.Contains(codes, c) }), 1)
 }
 
 // Error is a failure that names its cause and what to do next.
