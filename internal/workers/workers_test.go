@@ -88,7 +88,7 @@ func TestResolveStaysInsideWhatWasAllowed(t *testing.T) {
 		}
 	}
 	for _, name := range []string{"", ".", "..", "other", "moved", "shop-secrets", "shop/out", "shop/..", "shop/../other",
-		`shop\..\other`, "shop/out/../other", "shop/web/a", "shop/none", at("shop"), "~/shop"} {
+		`shop\..\shop-secrets`, "shop/out/../other", "shop/web/a", "shop/none", at("shop"), "~/shop"} {
 		if got, err := Resolve(allowed, "ana", name); !fault.Is(err, fault.Forbidden) {
 			t.Errorf("%s: got %q, %v", name, got, err)
 		}
