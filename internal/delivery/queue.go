@@ -167,6 +167,9 @@ func (q *queue) stall(trouble Trouble) {
 	final := trouble.Code == fault.UnknownTarget || trouble.Code == fault.Refused
 	for _, it := range q.backlog(q.to.Key) {
 		outcome := mail.Outcome{Status: mesh.Queued, Code: trouble.Code, Note: trouble.Note}
+		if trouble.Code == fault.Unconfirmed && !it.maybe { // the doubt is another message's
+			outcome.Code, outcome.Note = fault.Unreachable, "it does not answer"
+		}
 		switch {
 		case q.outcome(it).Status != mail.Sending && time.Now().After(it.expires), final && it.maybe:
 			outcome = lapsed(it)
