@@ -2,10 +2,8 @@ package cli
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"io"
-	"io/fs"
 	"os"
 	"os/signal"
 	"runtime"
@@ -13,7 +11,6 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/sessionmesh/sessionmesh/internal/fault"
 	"github.com/sessionmesh/sessionmesh/internal/launch"
 	"github.com/sessionmesh/sessionmesh/internal/owner"
 	"github.com/sessionmesh/sessionmesh/internal/p2p"
@@ -22,29 +19,6 @@ import (
 	"github.com/sessionmesh/sessionmesh/mesh/session"
 	"github.com/sessionmesh/sessionmesh/testnet"
 )
-
-func (a *app) upCommand() *cobra.Command {
-	return &cobra.Command{
-		Use:     "up",
-		Short:   "Start the machine node",
-		Long:    "Start the machine node. Any command does that by itself, except after mesh down.",
-		Example: "  mesh up",
-		Args:    arity(0, 0),
-		RunE: a.action(func(ctx context.Context, _ []string) error {
-			if err := os.Remove(a.conn.Home.DownMark()); err != nil && !errors.Is(err, fs.ErrNotExist) {
-				return fault.Disk(err)
-			}
-			if err := launch.Machine(ctx, a.conn.Home, a.conn.Binary); err != nil {
-				return err
-			}
-			machines, err := a.client.Machines(ctx)
-			if err != nil {
-				return err
-			}
-			return show(a, machines[0], func(w io.Writer) { fmt.Fprintf(w, "mesh is up on %s.\n", machines[0].Name) })
-		}),
-	}
-}
 
 func (a *app) downCommand() *cobra.Command {
 	return &cobra.Command{
@@ -105,7 +79,7 @@ func (a *app) nodeCommand() *cobra.Command {
 	})}
 	machineCommand.Flags().BoolVar(&detach, "detach", false, "")
 	cmd := &cobra.Command{Use: "node", Hidden: true}
-	cmd.AddCommand(machineCommand,
+	cmd.AddCommand(machineCommand, a.loginCommand(),
 		&cobra.Command{Use: "session ID", Args: arity(1, 1), RunE: plain(func(ctx context.Context, args []string) error {
 			return a.runNode(ctx, func(ctx context.Context, ready func()) error {
 				return session.Run(ctx, session.Config{Home: string(a.conn.Home), ID: args[0], Binary: a.conn.Binary, Ready: ready})
@@ -126,6 +100,7 @@ func (a *app) runNode(ctx context.Context, run func(ctx context.Context, ready f
 	reported := false
 	err := a.open()
 	if err == nil {
+		a.conn.Binary = launch.Installed(a.conn.Binary)
 		err = run(ctx, func() {
 			reported = true
 			launch.Report(os.Stdout, nil)

@@ -77,6 +77,7 @@ type node struct {
 	sessions   registry
 	watchers   watchers
 	challenges challenges
+	upgrade    upgrade
 	spawner    spawner
 	mail       mailWatch
 	// closers undo start, last first.
@@ -89,14 +90,15 @@ func Run(ctx context.Context, config Config) error { return run(ctx, config, idl
 func run(ctx context.Context, config Config, idle time.Duration) (err error) {
 	n := &node{home: home.Dir(config.Home), binary: config.Binary, epoch: rand.Text()}
 	n.ctx, n.quit = context.WithCancel(ctx)
-	defer func() { err = errors.Join(err, n.close()) }()
+	n.upgrade.running = launch.ProgramAt(n.binary)
+	defer func() { err = errors.Join(err, n.close(), n.handOver(ctx)) }()
 	for _, step := range []func() error{n.claim, n.load, n.startNetwork, n.startTerminal, n.restoreSessions, n.startServing} {
 		if err := step(); err != nil {
 			return err
 		}
 	}
 	config.Ready()
-	for event.Sleep(n.ctx, min(choreEvery, idle)) && home.Exists(n.home.MachineKey()) {
+	for event.Sleep(n.ctx, min(choreEvery, idle)) && home.Exists(n.home.MachineKey()) && !n.replaced() {
 		n.chores()
 		if n.server.Idle() >= idle && !n.circle.Joined() && n.sessions.idle() && n.terminal.Outbox.Idle() {
 			break
@@ -187,6 +189,7 @@ func (n *node) startServing() error {
 	if err := n.server.Serve(n.ctx, n.home.Machine().Socket()); err != nil {
 		return err
 	}
+	n.renewSessions()
 	n.superviseRestored()
 	return nil
 }

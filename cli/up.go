@@ -1,0 +1,82 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+
+	"github.com/spf13/cobra"
+
+	"github.com/sessionmesh/sessionmesh/internal/fault"
+	"github.com/sessionmesh/sessionmesh/internal/launch"
+	"github.com/sessionmesh/sessionmesh/internal/login"
+	"github.com/sessionmesh/sessionmesh/mesh"
+)
+
+func (a *app) upCommand() *cobra.Command {
+	var atLogin bool
+	cmd := &cobra.Command{
+		Use:   "up",
+		Short: "Start the machine node",
+		Long: `Start the machine node. Any command does that by itself, except after mesh down.
+With --at-login the system also starts it at each login, so that this machine takes mail and
+workers before its first session.`,
+		Example: "  mesh up\n  mesh up --at-login\n  mesh up --at-login=false",
+		Args:    arity(0, 0),
+	}
+	cmd.Flags().BoolVar(&atLogin, "at-login", false, "also start it at each login; =false undoes that")
+	cmd.RunE = a.action(func(ctx context.Context, _ []string) (err error) {
+		var result struct {
+			mesh.Machine
+			// AtLogin is the file that has just been written.
+			AtLogin string `json:"at_login,omitempty"`
+		}
+		var note string
+		if cmd.Flags().Changed("at-login") {
+			if result.AtLogin, note, err = a.setAtLogin(atLogin); err != nil {
+				return err
+			}
+		}
+		if err := os.Remove(a.conn.Home.DownMark()); err != nil && !errors.Is(err, fs.ErrNotExist) {
+			return fault.Disk(err)
+		}
+		if err := launch.Machine(ctx, a.conn.Home, a.conn.Binary); err != nil {
+			return err
+		}
+		machines, err := a.client.Machines(ctx)
+		if err != nil {
+			return err
+		}
+		result.Machine = machines[0]
+		return show(a, result, func(w io.Writer) { fmt.Fprintf(w, "mesh is up on %s.\n%s", result.Name, note) })
+	})
+	return cmd
+}
+
+func (a *app) setAtLogin(wanted bool) (file, note string, err error) {
+	item, err := login.For(a.conn.Home, launch.Installed(a.conn.Binary))
+	if err != nil {
+		return "", "", err
+	}
+	if !wanted {
+		return "", "It does not start at login.\n", item.Remove()
+	}
+	note = fmt.Sprintf("It starts at each login, by %s. To undo that: mesh up --at-login=false\n", tilde(item.File))
+	if !item.Heeded() {
+		note = fmt.Sprintf("%s is written, but systemd does not run here, and without it nothing starts at login.\n", tilde(item.File))
+	}
+	return item.File, note, item.Install()
+}
+
+// loginCommand is what the system runs at login. Unlike mesh up, it lets mesh down hold.
+func (a *app) loginCommand() *cobra.Command {
+	return &cobra.Command{Use: "login", Args: arity(0, 0), RunE: a.action(func(ctx context.Context, _ []string) error {
+		if a.conn.Home.IsDown() {
+			return nil
+		}
+		return launch.Machine(ctx, a.conn.Home, a.conn.Binary)
+	})}
+}

@@ -1,0 +1,196 @@
+//go:build unix
+
+package cli_test
+
+import (
+	"net/netip"
+	"os"
+	"path/filepath"
+	"runtime"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/sessionmesh/sessionmesh/identity"
+	"github.com/sessionmesh/sessionmesh/internal/fault"
+	"github.com/sessionmesh/sessionmesh/internal/home"
+	"github.com/sessionmesh/sessionmesh/internal/lan"
+	mt "github.com/sessionmesh/sessionmesh/internal/meshtest"
+	"github.com/sessionmesh/sessionmesh/internal/p2p"
+	"github.com/sessionmesh/sessionmesh/internal/trust"
+	"github.com/sessionmesh/sessionmesh/mesh"
+	"github.com/sessionmesh/sessionmesh/testnet"
+)
+
+// install puts a program at path in one step, as an installer does.
+func install(t *testing.T, m *testnet.Machine, program, path string) {
+	mt.Must(t, os.MkdirAll(filepath.Dir(path), 0o755))
+	// Not from this process: a child that another test forks would hold the file open, and busy.
+	mt.Must(t, m.Exec(testnet.Command{Program: "cp", Args: []string{program, path + ".new"}}).Err())
+	mt.Must(t, os.Rename(path+".new", path))
+}
+
+// awaitRenewal waits until each node is another process than before replace, which it calls.
+func awaitRenewal(t *testing.T, replace func(), nodes ...interface{ NodePID() int }) {
+	t.Helper()
+	var before []int
+	for _, node := range nodes {
+		before = append(before, node.NodePID())
+	}
+	replace()
+	for _, node := range nodes {
+		mt.Eventually(t, "a node to move to the new binary", func() bool {
+			pid := node.NodePID()
+			return pid != 0 && !slices.Contains(before, pid)
+		})
+	}
+}
+
+func TestTheBinaryIsReplacedWhileMailIsQueued(t *testing.T) {
+	t.Parallel()
+	net := mt.New(t)
+	ana, ben := net.Machine("ana"), net.Machine("ben")
+	ana.Binary = filepath.Join(ana.Dir, "bin", "mesh")
+	install(t, ana, net.Binary, ana.Binary)
+	mt.Must(t, ana.Init("ana"))
+	mt.Must(t, ana.Admit(ben, "ben"))
+	web, api, db := net.Session(ana, "web"), net.Session(ana, "api"), net.Session(ben, "db")
+	mt.Sees(t, web, db.ID)
+	mt.Must(t, ben.Run("down").Err())
+	texts := []string{"one", "two", "three"}
+	for _, text := range texts {
+		sendAs(t, mesh.Queued, web, "send", "db", text, "--queue")
+	}
+	sendAs(t, mesh.Delivered, web, "send", "api", "unread")
+	answer := make(chan testnet.Result, 1)
+	go func() { answer <- mt.JSON(api, "ask", "web", "still there?", "--timeout", "5m") }()
+	question := mt.Mail(t, web, 1)[0]
+
+	// Half a download must not take the nodes with it.
+	node, broken := ana.NodePID(), filepath.Join(ana.Dir, "broken")
+	mt.Must(t, os.WriteFile(broken, []byte("\x7fELF"), 0o755))
+	install(t, ana, broken, ana.Binary)
+	mt.Eventually(t, "the broken binary to be turned down", func() bool {
+		log, _ := os.ReadFile(home.Dir(ana.Home).Machine().Log())
+		return strings.Contains(string(log), "not moving to the replaced binary")
+	})
+	if ana.NodePID() != node {
+		t.Fatal("the machine node has gone")
+	}
+
+	awaitRenewal(t, func() { install(t, ana, net.Binary, ana.Binary) }, ana, web, api)
+	mt.OK[mesh.Send](t, web, "reply", question.ID, "yes")
+	mt.Contains(t, mt.Value[mesh.Message](t, <-answer).Text, "yes")
+	mt.Contains(t, mt.Mail(t, api, 1)[0].Text, "unread")
+	mt.Must(t, ben.Run("up").Err())
+	if got := mt.Mail(t, db, len(texts)); !slices.EqualFunc(got, texts, func(m mesh.Message, text string) bool { return m.Text == text && m.From.ID == web.ID }) {
+		t.Errorf("the queued mail arrives as %+v", got)
+	}
+}
+
+func TestANodeFollowsAPackageManagersLink(t *testing.T) {
+	t.Parallel()
+	net := mt.New(t)
+	m := net.Machine("ana")
+	m.Binary = filepath.Join(m.Dir, "mesh")
+	release := func(version string) {
+		install(t, m, net.Binary, filepath.Join(m.Dir, version, "mesh"))
+		_ = os.Remove(m.Binary) // the first time there is none
+		mt.Must(t, os.Symlink(filepath.Join(version, "mesh"), m.Binary))
+	}
+	release("1.0")
+	mt.Must(t, m.Run("up").Err())
+	// It has no session, so nobody but itself can start its successor.
+	awaitRenewal(t, func() {
+		release("1.1")
+		mt.Must(t, os.RemoveAll(filepath.Join(m.Dir, "1.0")))
+	}, m)
+	mt.Must(t, m.Run("list").Err())
+}
+
+func TestAPeerOnAnotherProtocolIsListedWithTheSideToUpgrade(t *testing.T) {
+	t.Parallel()
+	net := mt.New(t)
+	ana, ben := net.Pair()
+	web, db := net.Session(ana, "web"), net.Session(ben, "db")
+	mt.Sees(t, web, db.ID)
+	addr := func(m *testnet.Machine) netip.AddrPort {
+		return netip.MustParseAddrPort(mt.OK[[]mesh.Machine](t, m, "machines")[0].Addrs[0])
+	}
+	anaAddr, benAddr := addr(ana), addr(ben)
+	mt.Must(t, ben.Run("down").Err())
+	key := func(m *testnet.Machine) identity.Secret {
+		secret, err := home.LoadKey(home.Dir(m.Home).MachineKey())
+		mt.Must(t, err)
+		return secret
+	}
+	records, err := home.Load[identity.Records](home.Dir(ben.Home).Roster())
+	mt.Must(t, err)
+	now := p2p.Current()
+	for _, c := range []struct {
+		protocol int
+		dialsOut bool
+		advice   string
+	}{{now.Newest + 1, false, "upgrade mesh on this machine"}, {now.Oldest - 2, true, "upgrade mesh on ben"}} {
+		// This process stands in for ben's node of another version.
+		other, err := p2p.New(p2p.Config{
+			Secret: key(ben), Circle: trust.New(identity.Member{Machine: key(ben).Public()}, records, nil),
+			Speaks: p2p.Versions{Newest: c.protocol, Oldest: c.protocol},
+		})
+		mt.Must(t, err)
+		greet := func() {}
+		if c.dialsOut {
+			greet = func() { _ = other.Connect(t.Context(), key(ana).Public(), []netip.AddrPort{anaAddr}) } // it fails, as it should
+		} else {
+			mt.Must(t, other.Listen(lan.Scope{}, benAddr.Port()))
+		}
+		mt.Eventually(t, "ben to be listed with: "+c.advice, func() bool {
+			greet()
+			listed := mt.OK[[]mesh.Machine](t, ana, "machines")[1]
+			return listed.State == "incompatible" && strings.HasSuffix(listed.Note, c.advice)
+		})
+		greet()
+		mt.Contains(t, mt.Fails(t, fault.VersionSkew, web, "send", "db", c.advice).Error.Message, c.advice)
+		mt.Must(t, other.Close())
+	}
+	mt.Must(t, ben.Run("up").Err())
+	awaitMachines(t, ana, "ana:online ben:online")
+}
+
+func TestAtLogin(t *testing.T) {
+	t.Parallel()
+	m := mt.New(t).Machine("ana")
+	type result struct {
+		Name    string `json:"name"`
+		AtLogin string `json:"at_login"`
+	}
+	mt.OK[result](t, m, "up", "--at-login")
+	up := mt.OK[result](t, m, "up", "--at-login")
+	files := []string{up.AtLogin}
+	if runtime.GOOS == "linux" {
+		files = append(files, filepath.Join(m.Dir, ".config/systemd/user/default.target.wants/sessionmesh.service"))
+	}
+	mt.Must(t, m.Run("up").Err())
+	for _, file := range files {
+		text, err := os.ReadFile(file)
+		mt.Must(t, err)
+		mt.Contains(t, string(text), m.Binary, m.Home, "login")
+	}
+
+	// What the item runs starts the node, but not after mesh down.
+	mt.Must(t, m.Run("down").Err())
+	if mt.Must(t, m.Run("node", "login").Err()); m.NodePID() != 0 {
+		t.Error("a login has undone mesh down")
+	}
+	mt.Must(t, os.Remove(home.Dir(m.Home).DownMark()))
+	if mt.Must(t, m.Run("node", "login").Err()); m.NodePID() == 0 {
+		t.Error("a login has started no node")
+	}
+
+	for range 2 {
+		mt.Contains(t, m.Run("up", "--at-login=false").Stdout, "does not start at login")
+	}
+	if slices.ContainsFunc(files, home.Exists) {
+		t.Errorf("of %q, something is left", files)
+	}
+}

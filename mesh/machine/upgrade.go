@@ -1,0 +1,78 @@
+package machine
+
+import (
+	"context"
+	"log/slog"
+
+	"github.com/sessionmesh/sessionmesh/internal/config"
+	"github.com/sessionmesh/sessionmesh/internal/home"
+	"github.com/sessionmesh/sessionmesh/internal/launch"
+)
+
+// upgrade is the node's view of its own binary. Only the main loop touches it after the start.
+type upgrade struct {
+	running launch.Program
+	// rejected is the last replacement that was found unfit, so that it is logged once.
+	rejected launch.Program
+	// due says that the node is closing to make way for the new binary.
+	due bool
+}
+
+// replaced reports whether the binary is another now, and one that a successor can be started from.
+// Until then the old one goes on: a bad copy must not take the mesh down.
+func (n *node) replaced() bool {
+	u := &n.upgrade
+	now := launch.ProgramAt(n.binary)
+	if now == u.running || now == (launch.Program{}) {
+		return false
+	}
+	_, err := config.Load(n.home.Config())
+	if err == nil {
+		err = launch.Runs(n.ctx, n.binary)
+	}
+	if err != nil && now != u.rejected {
+		u.rejected = now
+		slog.Warn("not moving to the replaced binary yet", "binary", n.binary, "err", err)
+	}
+	u.due = err == nil
+	return u.due
+}
+
+// handOver starts the successor, once this node has closed. A machine with no sessions has nobody
+// else to do so.
+func (n *node) handOver(ctx context.Context) error {
+	if !n.upgrade.due {
+		return nil
+	}
+	slog.Info("moving to the replaced binary", "binary", n.binary)
+	return launch.Machine(ctx, n.home, n.binary)
+}
+
+// renewSessions ends the session nodes that an earlier binary started, one at a time. Each is restarted
+// as after a crash, which loses nothing, so this needs no help from the older code.
+func (n *node) renewSessions() {
+	path := n.home.Machine().Path("program.json")
+	if last, _ := home.Load[launch.Program](path); last == n.upgrade.running {
+		return
+	}
+	n.sessions.mu.Lock()
+	var old []*session
+	for _, s := range n.sessions.each((*session).live) {
+		if _, running := launch.Running(s.folder); running {
+			old = append(old, s)
+		}
+	}
+	n.sessions.mu.Unlock()
+	running := n.upgrade.running
+	n.tasks.Go(func() {
+		for _, s := range old {
+			n.saveCards()
+			if launch.Stop(n.ctx, s.folder) != nil {
+				return // this node is closing, and the next one starts over
+			}
+		}
+		if err := home.Save(path, running, home.Volatile); err != nil {
+			slog.Warn("the binary in use is not recorded", "err", err)
+		}
+	})
+}
