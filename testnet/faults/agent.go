@@ -1,0 +1,157 @@
+package faults
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/sessionmesh/sessionmesh/internal/event"
+	"github.com/sessionmesh/sessionmesh/internal/fault"
+	"github.com/sessionmesh/sessionmesh/mesh"
+)
+
+const (
+	// maxCalls bounds an agent's calls in flight. Those to a host that is cut off take seconds each.
+	maxCalls = 24
+	askWait  = 5 * time.Second
+	// readEvery is an agent's pause between looks at its inbox, which gathers mail into batches.
+	readEvery = 200 * time.Millisecond
+)
+
+// A script is one agent's part in a run.
+type script struct {
+	Steps []step
+	// Sent is a file that the agent makes after its last step, and Over one that tells it to stop reading.
+	Sent, Over string
+}
+
+type step struct {
+	At    time.Duration
+	Kind  mesh.Kind
+	Text  string
+	To    []string
+	Queue bool
+}
+
+func answerTo(question string) string { return "re: " + question }
+
+type agent struct {
+	client *mesh.Client
+	clock  atomic.Int64
+	calls  sync.WaitGroup
+
+	mu      sync.Mutex
+	journal Journal
+	trouble error
+}
+
+// Agent is the body of the program that a run starts in each session. It reads its script, plays it
+// through the Go client while it reads and answers its mail, and writes its [Journal].
+func Agent(in io.Reader, out io.Writer) error {
+	var s script
+	if err := json.NewDecoder(in).Decode(&s); err != nil {
+		return err
+	}
+	client, err := mesh.Open(mesh.Options{})
+	if err != nil {
+		return err
+	}
+	defer client.Close()
+	a, ctx := &agent{client: client}, context.Background()
+	a.calls.Go(func() { a.read(ctx, s.Over) })
+	began, slots := time.Now(), make(chan struct{}, maxCalls)
+	var steps sync.WaitGroup
+	for _, step := range s.Steps {
+		event.Sleep(ctx, step.At-time.Since(began))
+		slots <- struct{}{}
+		steps.Go(func() {
+			a.play(ctx, step)
+			<-slots
+		})
+	}
+	steps.Wait()
+	err = os.WriteFile(s.Sent, nil, 0o600)
+	a.calls.Wait()
+	return errors.Join(err, json.NewEncoder(out).Encode(a.journal), a.trouble)
+}
+
+func (a *agent) play(ctx context.Context, s step) {
+	send := Send{Kind: s.Kind, Text: s.Text, To: s.To, Began: a.clock.Add(1)}
+	if s.Kind != mesh.KindQuestion {
+		target := s.To[0]
+		if s.Kind == mesh.KindBroadcast {
+			target = "all"
+		}
+		result, err := a.client.Send(ctx, target, s.Text, mesh.SendOptions{Queue: s.Queue})
+		a.note(send, result, err)
+		return
+	}
+	// An ask tells of its question only by how it ends.
+	status := mesh.Failed
+	answer, err := a.client.Ask(ctx, s.To[0], s.Text, askWait)
+	switch {
+	case err == nil:
+		status, send.Answer = mesh.Answered, answer.Text
+		a.mu.Lock()
+		a.journal.Answers = append(a.journal.Answers, answer.Text)
+		a.mu.Unlock()
+		a.fail(a.client.MarkRead(ctx, answer))
+	case fault.Is(err, fault.Timeout):
+		status = mesh.Unconfirmed
+	case fault.Is(err, fault.MutualAsk): // before or after it was sent
+		status = ""
+	case !fault.Is(err, fault.Unreachable):
+		a.fail(err)
+	}
+	a.note(send, mesh.Send{Recipients: []mesh.Recipient{{ID: s.To[0], Status: status}}}, nil)
+}
+
+func (a *agent) note(send Send, result mesh.Send, err error) {
+	send.Ended, send.Told = a.clock.Add(1), map[string]mesh.Status{}
+	if len(result.Recipients) != len(send.To) {
+		a.fail(fmt.Errorf("%.40q has %d of %d statuses: %w", send.Text, len(result.Recipients), len(send.To), err))
+	}
+	for _, r := range result.Recipients {
+		send.Told[r.ID] = r.Status
+	}
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	a.journal.Sends = append(a.journal.Sends, send)
+}
+
+func (a *agent) read(ctx context.Context, over string) {
+	for last := false; !last && event.Sleep(ctx, readEvery); {
+		_, err := os.Stat(over)
+		last = err == nil
+		mail, err := a.client.Inbox(ctx, time.Second)
+		a.fail(err)
+		for _, m := range mail {
+			if m.Kind != mesh.KindNotice {
+				a.mu.Lock()
+				a.journal.Handed = append(a.journal.Handed, m.Text)
+				a.mu.Unlock()
+			}
+			if m.Kind == mesh.KindQuestion {
+				a.calls.Go(func() {
+					send := Send{Kind: mesh.KindReply, Text: answerTo(m.Text), To: []string{m.From.ID}, Began: a.clock.Add(1)}
+					result, err := a.client.Reply(ctx, m.ID, send.Text, mesh.SendOptions{})
+					a.note(send, result, err)
+				})
+			}
+		}
+		a.fail(a.client.MarkRead(ctx, mail...))
+	}
+}
+
+// fail notes an error that no fault should cause: the client is meant to ride them all out.
+func (a *agent) fail(err error) {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	a.trouble = errors.Join(a.trouble, err)
+}

@@ -1,0 +1,165 @@
+package faults
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"math/rand/v2"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/sessionmesh/sessionmesh/internal/home"
+	"github.com/sessionmesh/sessionmesh/mesh"
+	"github.com/sessionmesh/sessionmesh/testnet"
+)
+
+// Config is the config.toml of a run's hosts: the rails are out of the way.
+const Config = `[limits]
+messages_per_minute = 1000000
+broadcasts_per_minute = 1000000
+unread = 1000000
+`
+
+// patience bounds each wait that follows the faults.
+const patience = 100 * time.Second
+
+// A Run is one seeded trial.
+type Run struct {
+	Seed uint64
+	LAN  *testnet.LAN
+	// Hosts are in one mesh, have [Config], and each belong to a person of the same name.
+	Hosts           []*testnet.Host
+	SessionsPerHost int
+	// Messages is how many sends, asks and broadcasts are made, spread over Length. Answers come on top.
+	Messages int
+	Length   time.Duration
+	// Agent is a command that calls [Agent].
+	Agent testnet.Command
+	// Log is told of each fault, from two goroutines.
+	Log func(format string, args ...any)
+}
+
+// An Outcome is the evidence of a run.
+type Outcome struct {
+	Witnesses []Witness
+	// Databases are the witnesses' mail.db files.
+	Databases []string
+}
+
+// A player is a session in a run. Each mission has one on every host.
+type player struct {
+	*testnet.Session
+	stamp   mesh.Stamp
+	mission int
+	script  script
+}
+
+func (p *player) database() string { return home.Dir(p.Machine.Home).Session(p.ID).Mail() }
+
+// Play plays the run, lets the mesh recover, and stops all nodes. An outcome may come with an error.
+func (r Run) Play() (Outcome, error) {
+	players, err := r.gather()
+	if err != nil {
+		return Outcome{}, err
+	}
+	over := filepath.Join(r.Hosts[0].Dir, "over")
+	r.write(players, over)
+	results := make([]testnet.Result, len(players))
+	var playing sync.WaitGroup
+	for i, p := range players {
+		command := r.Agent
+		if command.Stdin, err = json.Marshal(p.script); err != nil {
+			return Outcome{}, err
+		}
+		playing.Go(func() { results[i] = p.Exec(command) })
+	}
+	errs := []error{r.torment(players)}
+	// Twice, since reading a question gives rise to an answer.
+	for range 2 {
+		errs = append(errs, await("empty its queues", players, func(p *player) bool {
+			n, err := unfinished(p.database())
+			return home.Exists(p.script.Sent) && err == nil && n == 0
+		}))
+	}
+	errs = append(errs, os.WriteFile(over, nil, 0o600))
+	playing.Wait()
+	for _, h := range r.Hosts {
+		errs = append(errs, h.Run("down").Err())
+	}
+	var outcome Outcome
+	for i, p := range players {
+		w := Witness{Stamp: p.stamp}
+		w.Mailbox, err = ReadMailbox(p.database())
+		errs = append(errs, err, json.Unmarshal([]byte(results[i].Stdout), &w.Journal))
+		if results[i].Exit != 0 {
+			errs = append(errs, fmt.Errorf("the agent %s: %s", p.stamp.Name, results[i].Stderr))
+		}
+		outcome.Witnesses, outcome.Databases = append(outcome.Witnesses, w), append(outcome.Databases, p.database())
+	}
+	return outcome, errors.Join(errs...)
+}
+
+// gather starts the sessions, and waits until each sees all.
+func (r Run) gather() (players []*player, err error) {
+	for _, h := range r.Hosts {
+		for i := range r.SessionsPerHost {
+			name := fmt.Sprint(h.Name, "-", i)
+			s, err := h.Session("", "--name", name, "--mission", fmt.Sprint("m", i))
+			if err != nil {
+				return nil, err
+			}
+			players = append(players, &player{Session: s, mission: i, stamp: mesh.Stamp{ID: s.ID, Name: name, Machine: h.Name, Person: h.Name}})
+		}
+	}
+	return players, await("see all the others", players, func(p *player) bool {
+		listed, _ := testnet.Decode[[]mesh.Session](p.Run("list", "--json"))
+		return len(listed) == len(players)
+	})
+}
+
+// write gives each player its script.
+func (r Run) write(players []*player, over string) {
+	random := rand.New(rand.NewPCG(r.Seed, 1))
+	for n := range r.Messages {
+		from := players[random.IntN(len(players))]
+		others := slices.DeleteFunc(slices.Clone(players), func(p *player) bool { return p == from })
+		s := step{
+			At: r.Length * time.Duration(n) / time.Duration(r.Messages), Kind: mesh.KindMessage, Queue: random.IntN(2) == 0,
+			Text: fmt.Sprintf("%d from %s", n, from.stamp.Name), To: []string{others[random.IntN(len(others))].ID},
+		}
+		switch roll := random.IntN(100); {
+		case roll < 10:
+			s.Kind = mesh.KindQuestion
+		case roll < 20:
+			s.Kind, s.To = mesh.KindBroadcast, nil
+			for _, p := range others {
+				if p.mission == from.mission {
+					s.To = append(s.To, p.ID)
+				}
+			}
+		case roll < 21: // many packets, so that a fault can fall inside it
+			s.Text += strings.Repeat(" é\r\n", random.IntN(10_000))
+		}
+		from.script.Steps = append(from.script.Steps, s)
+	}
+	for _, p := range players {
+		p.script.Sent, p.script.Over = filepath.Join(p.Machine.Dir, p.ID+".sent"), over
+	}
+}
+
+func await(what string, players []*player, done func(*player) bool) error {
+	deadline := time.Now().Add(patience)
+	for _, p := range players {
+		for !done(p) {
+			if time.Now().After(deadline) {
+				return fmt.Errorf("%s did not %s in %v", p.stamp.Name, what, patience)
+			}
+			time.Sleep(100 * time.Millisecond)
+		}
+	}
+	return nil
+}

@@ -1,0 +1,110 @@
+package testnet
+
+import (
+	"errors"
+	"fmt"
+	"net/netip"
+	"os"
+	"runtime"
+	"slices"
+	"strings"
+	"syscall"
+
+	"golang.org/x/sys/unix"
+)
+
+// A Host is a machine on a [LAN], with one interface, eth0.
+type Host struct {
+	*Machine
+	// Addr is its latest address.
+	Addr netip.Addr
+
+	lan    *LAN
+	ns     *namespace
+	port   string
+	frozen []int
+}
+
+// Unplug takes all of the host's addresses away.
+func (h *Host) Unplug() error { return h.ns.ip("address flush dev eth0\nneighbour flush dev eth0") }
+
+// Move replaces the host's addresses with a new one in a network.
+func (h *Host) Move(network string) error { return errors.Join(h.Unplug(), h.AddAddress(network)) }
+
+// AddAddress gives the host one more address. It also gets a default route onto the switch, so that a
+// packet for anywhere else is sent, and counted.
+func (h *Host) AddAddress(network string) error {
+	prefix, err := h.lan.lease(network)
+	if err != nil {
+		return err
+	}
+	h.Addr = prefix.Addr()
+	return h.ns.ip("address add %s dev eth0\nroute replace default dev eth0", prefix)
+}
+
+// Rules for [Host.Firewall].
+const (
+	NoMulticast   = "udp dport 5353 drop"
+	OnlyDialsOut  = "tcp flags & (syn|ack) == syn drop"
+	OnlyMeshsPort = "tcp dport != 7373 " + OnlyDialsOut
+)
+
+// Firewall replaces the nftables rules for packets that come in from the switch.
+func (h *Host) Firewall(rules ...string) error {
+	return h.ns.nft(`table inet firewall
+		flush table inet firewall
+		table inet firewall {
+			chain input {
+				type filter hook input priority 0
+				iifname lo accept
+				%s
+			}
+		}`, strings.Join(rules, "\n"))
+}
+
+// Freeze stops every process of the host with SIGSTOP. Its kernel still answers; for a closed lid,
+// also cut it off.
+func (h *Host) Freeze() {
+	// A process may start another between the look and the signal.
+	for before := -1; before != len(h.frozen); {
+		before = len(h.frozen)
+		for _, pid := range h.ns.processes() {
+			if !slices.Contains(h.frozen, pid) && syscall.Kill(pid, syscall.SIGSTOP) == nil {
+				h.frozen = append(h.frozen, pid)
+			}
+		}
+	}
+}
+
+// Thaw lets a frozen host go on.
+func (h *Host) Thaw() {
+	for _, pid := range h.ns.processes() {
+		_ = syscall.Kill(pid, syscall.SIGCONT) // it may have exited
+	}
+	h.frozen = nil
+}
+
+// Inside calls do on a thread in the host's network. Sockets that do opens itself, not in another
+// goroutine, are the host's.
+func (h *Host) Inside(do func() error) error {
+	network, err := os.Open(h.ns.path())
+	if err != nil {
+		return err
+	}
+	defer network.Close()
+	done := make(chan error)
+	go func() {
+		runtime.LockOSThread() // never unlocked, so the thread ends with the goroutine
+		if os.Getpid() == unix.Gettid() {
+			// The main thread would make all of this process look like the host's. It is busy here,
+			// so the next try gets another.
+			defer runtime.UnlockOSThread()
+			done <- h.Inside(do)
+		} else if err := unix.Setns(int(network.Fd()), unix.CLONE_NEWNET); err != nil {
+			done <- fmt.Errorf("entering %s: %w", h.Name, err)
+		} else {
+			done <- do()
+		}
+	}()
+	return <-done
+}

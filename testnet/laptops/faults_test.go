@@ -1,0 +1,131 @@
+//go:build lan && linux
+
+package laptops
+
+import (
+	"database/sql"
+	"flag"
+	"fmt"
+	"log"
+	"math/rand/v2"
+	"os"
+	"slices"
+	"strconv"
+	"strings"
+	"testing"
+	"time"
+
+	mt "github.com/sessionmesh/sessionmesh/internal/meshtest"
+	"github.com/sessionmesh/sessionmesh/mesh"
+	"github.com/sessionmesh/sessionmesh/testnet"
+	"github.com/sessionmesh/sessionmesh/testnet/faults"
+)
+
+// agentArg makes this test program an agent of the fault run.
+const agentArg = "fault-agent"
+
+var (
+	seeds = flag.String("seeds", "", "the fault run's seeds, separated by commas (default: one at random)")
+	full  = flag.Bool("full", false, "make the fault run 10,000 messages, not 2,000")
+)
+
+func TestFaultsLoseNothing(t *testing.T) {
+	chosen := strings.Split(*seeds, ",")
+	if *seeds == "" {
+		chosen = []string{fmt.Sprint(rand.Uint32())}
+	}
+	for _, text := range chosen {
+		seed, err := strconv.ParseUint(text, 10, 64)
+		mt.Must(t, err)
+		t.Run("seed="+text, func(t *testing.T) {
+			defer func() {
+				if t.Failed() {
+					t.Logf("to play this again: .ci/lan -run Faults -full=%v -seeds %d", *full, seed)
+				}
+			}()
+			outcome := playFaults(t, seed)
+			findings := faults.Check(outcome.Witnesses)
+			t.Logf("seed %d: %v; %s", seed, findings, tally(outcome))
+			for flaw, cases := range findings {
+				t.Errorf("%s:\n%s", flaw, strings.Join(cases[:min(len(cases), 10)], "\n"))
+			}
+			if !t.Failed() {
+				plant(t, outcome)
+			}
+		})
+	}
+}
+
+func playFaults(t *testing.T, seed uint64) faults.Outcome {
+	o := newOffice(t)
+	self, err := os.Executable()
+	o.must(err)
+	var story strings.Builder
+	t.Cleanup(func() {
+		if t.Failed() {
+			t.Logf("the faults:\n%s", &story)
+		}
+	})
+	run := faults.Run{
+		Seed: seed, LAN: o.LAN, SessionsPerHost: 5, Messages: 2000, Length: 20 * time.Second,
+		Agent: testnet.Command{Program: self, Args: []string{agentArg}},
+		Log:   log.New(&story, "", log.Ltime).Printf,
+	}
+	if *full {
+		run.Messages, run.Length = 10_000, 45*time.Second
+	}
+	for _, name := range []string{"ana", "ben", "cy", "dee", "eli"} {
+		run.Hosts = append(run.Hosts, o.host(name, faults.Config))
+	}
+	// These two reach each other only through their machine nodes.
+	o.must(run.Hosts[3].Firewall(testnet.OnlyMeshsPort))
+	o.must(run.Hosts[4].Firewall(testnet.OnlyDialsOut))
+	o.pair(run.Hosts...)
+	outcome, err := run.Play()
+	if err != nil {
+		t.Error(err)
+	}
+	// A mesh that refused everything would break no promise.
+	if told := statuses(outcome); told[mesh.Delivered] < run.Messages/10 || told[mesh.Queued]+told[mesh.Unconfirmed] == 0 {
+		t.Errorf("the run shows too little: senders were told %v", told)
+	}
+	return outcome
+}
+
+func statuses(outcome faults.Outcome) map[mesh.Status]int {
+	told := map[mesh.Status]int{}
+	for _, w := range outcome.Witnesses {
+		for _, s := range w.Journal.Sends {
+			for _, status := range s.Told {
+				told[status]++
+			}
+		}
+	}
+	return told
+}
+
+func tally(outcome faults.Outcome) string {
+	var calls, copies int
+	for _, w := range outcome.Witnesses {
+		calls, copies = calls+len(w.Journal.Sends), copies+len(w.Mailbox.Mail)
+	}
+	return fmt.Sprintf("%d calls, %d copies stored, first statuses %v", calls, copies, statuses(outcome))
+}
+
+// plant loses one message and doubles another in a real mailbox of a clean run.
+func plant(t *testing.T, outcome faults.Outcome) {
+	db, err := sql.Open("sqlite", outcome.Databases[0])
+	mt.Must(t, err)
+	defer db.Close()
+	_, err = db.Exec(`DELETE FROM inbox WHERE seq = (SELECT min(seq) FROM inbox WHERE kind = 'message');
+		CREATE TEMP TABLE twin AS SELECT * FROM inbox WHERE kind = 'message' LIMIT 1;
+		UPDATE twin SET seq = NULL, id = 'planted';
+		INSERT INTO inbox SELECT * FROM twin`)
+	mt.Must(t, err)
+	witnesses := slices.Clone(outcome.Witnesses)
+	witnesses[0].Mailbox, err = faults.ReadMailbox(outcome.Databases[0])
+	mt.Must(t, err)
+	if found := faults.Check(witnesses); len(found) != 2 || len(found[faults.Lost]) != 1 || len(found[faults.Duplicated]) != 1 {
+		t.Errorf("of a planted loss and a planted duplicate, the checker finds: %v", found)
+	}
+}
