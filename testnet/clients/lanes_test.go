@@ -1,0 +1,45 @@
+//go:build clients && linux
+
+package clients_test
+
+import (
+	"os"
+	"slices"
+	"testing"
+
+	mt "github.com/sessionmesh/sessionmesh/internal/meshtest"
+)
+
+func TestEachModelIsWarnedOfALaneAndItsEditStillHappens(t *testing.T) {
+	for client, open := range map[string]func(*laptop) *pane{
+		"claude":   func(l *laptop) *pane { return l.claude("web") },
+		"codex":    func(l *laptop) *pane { return l.codex() },
+		"gemini":   func(l *laptop) *pane { return l.gemini() },
+		"opencode": func(l *laptop) *pane { return l.opencode() },
+	} {
+		t.Run(client, func(t *testing.T) {
+			l := newLaptop(t, client)
+			l.file("shop/api/auth.go", "package api\n")
+			peer := l.open("mesh", "run", "--name", "api", "--", "sh", "-c",
+				"mesh declare --intent 'rotate tokens' api && mesh inbox --wait 10m; sleep 600").await("rotate tokens")
+
+			l.model.on("build the login",
+				tool("declare", args{"intent": "login page", "paths": []string{"web/"}}),
+				write(l.path("shop/api/login.go"), "package login\n"),
+				shell("cd api && sed -i s/api/auth/ auth.go"))
+			first := open(l).prompt("build the login")
+			mt.Contains(t, first.All, `- api (in this checkout): intent "rotate tokens"; lane api/`)
+			for file, content := range map[string]string{"api/login.go": "package login\n", "api/auth.go": "package auth\n"} {
+				mt.Contains(t, l.model.await(`- api, in this checkout, intent "rotate tokens": `+file).News, "[mesh] Lane warning", "mesh send api")
+				if got, err := os.ReadFile(l.path("shop/" + file)); string(got) != content {
+					t.Errorf("%s holds %q (%v)", file, got, err)
+				}
+			}
+			peer.await("is changing api/login.go in your lane")
+			s := l.session(nameIn(first.All), "idle")
+			if s.Intent != "login page" || !slices.Equal(s.Paths, []string{"web/", "api/login.go", "api/auth.go"}) {
+				t.Errorf("its lane is %q, for %q", s.Paths, s.Intent)
+			}
+		})
+	}
+}
