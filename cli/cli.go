@@ -100,7 +100,7 @@ With no command, mesh shows where things stand and the next step.`,
 	group("Agent clients",
 		a.setupCommand(), a.hookCommand(), a.mcpCommand())
 	group("This machine",
-		a.topCommand(), a.demoCommand(), a.upCommand(), a.downCommand(), a.versionCommand(), completionCommand())
+		a.topCommand(), a.doctorCommand(), a.demoCommand(), a.upCommand(), a.downCommand(), a.versionCommand(), completionCommand())
 	root.AddCommand(holderCommand(), a.nodeCommand())
 	return root
 }

@@ -43,8 +43,11 @@ func isTerminal(f *os.File) bool { return term.IsTerminal(int(f.Fd())) }
 
 // The styles of text, as SGR parameters.
 const (
-	bold = "1"
-	dim  = "2"
+	bold   = "1"
+	dim    = "2"
+	red    = "31"
+	green  = "32"
+	yellow = "33"
 )
 
 // styled returns text in a style if stdout is a terminal that wants colour.

@@ -15,6 +15,7 @@ const (
 	Internal    Code = "internal"
 	Storage     Code = "storage"
 	SpawnFailed Code = "spawn_failed"
+	Unhealthy   Code = "unhealthy"
 
 	Usage       Code = "usage"
 	Config      Code = "config"
@@ -46,7 +47,7 @@ const (
 // ByExit returns the codes of each exit status.
 func ByExit() [][]Code {
 	return [][]Code{
-		1: {Internal, Storage, SpawnFailed},
+		1: {Internal, Storage, SpawnFailed, Unhealthy},
 		2: {Usage, Config, TooLarge, NotASession},
 		3: {UnknownTarget, AmbiguousTarget, NoRecipients},
 		4: {Unreachable, NotRunning, Unconfirmed, VersionSkew},

@@ -210,6 +210,7 @@ func (n *node) startFeatures() {
 	n.serveWorkers()
 	vitals.Serve(&n.server)
 	n.serveLog()
+	n.serveProbes()
 	n.tasks.Go(func() { n.audit.Share(n.ctx, n.host) })
 	n.tasks.Go(n.keepSettings)
 	n.tasks.Go(n.keepSeeking)

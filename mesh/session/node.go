@@ -169,6 +169,7 @@ func (n *node) startMail(ctx context.Context) (err error) {
 	n.endpoint.Certificate = &n.record.Certificate
 	n.endpoint.Team, err = delivery.NewTeam(ctx, router, receiver)
 	router.Serve()
+	router.ServeProbes(n.box)
 	return err
 }
 

@@ -75,7 +75,7 @@ func TestCompletionOffersWhatIsLive(t *testing.T) {
 	for line, want := range map[string]string{
 		"send ": "@ana all api webshop", "send --quiet A": "all api", "send api ": "", "ask w": "webshop", "stop a": "api", "attach a": "api", "grant a": "api",
 		"log --with @": "@ana", "mission ": "v2", "run --resume ": gone.ID, "spawn . --machine ": "ana", "revoke ": "ana",
-		"held ": "release drop", "held drop ": held.ID, "sent ": held.ID, "inbound h": "hold", "completion f": "fish", "to": "top",
+		"held ": "release drop", "held drop ": held.ID, "sent ": held.ID, "inbound h": "hold", "completion f": "fish", "doc": "doctor",
 	} {
 		offers(line, want)
 	}

@@ -1,0 +1,68 @@
+package cli
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/sessionmesh/sessionmesh/internal/fault"
+	"github.com/sessionmesh/sessionmesh/internal/health"
+	"github.com/sessionmesh/sessionmesh/internal/phrase"
+	"github.com/sessionmesh/sessionmesh/internal/quote"
+)
+
+func (a *app) doctorCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:   "doctor",
+		Short: "Check everything that mesh needs, with a fix for each failure",
+		Long: `Check everything that mesh needs: its files, its nodes and a round trip to each, the agent clients'
+hooks, trust and wakes, the network, and the other machines and their clocks. It wakes no agent.
+
+Each failure and warning comes with its fix. The exit status is 1 if anything has failed.`,
+		Example: "  mesh doctor\n  mesh doctor --json",
+		Args:    arity(0, 0),
+		RunE: plain(func(ctx context.Context, _ []string) error { // it must work with a broken config.toml
+			if err := a.open(); err != nil {
+				return err
+			}
+			var result struct {
+				Conditions []health.Condition `json:"conditions"`
+				Error      *fault.Error       `json:"error,omitempty"`
+			}
+			done := waiting("checking the nodes, the network and the agent clients")
+			result.Conditions = health.Check(ctx, a.client, a.conn)
+			done()
+			var failed []health.Condition
+			for _, c := range result.Conditions {
+				if c.Status == health.Failed {
+					failed = append(failed, c)
+				}
+			}
+			if failed != nil {
+				result.Error = fault.New(fault.Unhealthy, "%s failed", phrase.Count(len(failed), "check")).Try("first, for %s: %s", failed[0].Name, failed[0].Fix)
+			}
+			if err := show(a, result, func(w io.Writer) { printConditions(w, result.Conditions) }); err != nil || failed == nil {
+				return err
+			}
+			return result.Error
+		}),
+	}
+}
+
+func printConditions(w io.Writer, conditions []health.Condition) {
+	label := func(c health.Condition) string { return strings.TrimSpace(c.Name + " " + quote.Line(c.About)) }
+	width := 0
+	for _, c := range conditions {
+		width = max(width, len(label(c)))
+	}
+	styles := map[health.Status]string{health.OK: green, health.Warning: yellow, health.Failed: red, health.Skipped: dim}
+	for _, c := range conditions {
+		fmt.Fprintf(w, "%s  %-*s  %s\n", styled(styles[c.Status], fmt.Sprintf("%-7s", c.Status)), width, label(c), quote.Line(c.Detail))
+		if c.Fix != "" {
+			fmt.Fprintf(w, "%*s  %s\n", 9+width, "fix", quote.Line(c.Fix))
+		}
+	}
+}

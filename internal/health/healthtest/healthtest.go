@@ -1,0 +1,49 @@
+// Package healthtest runs the real mesh doctor for tests.
+package healthtest
+
+import (
+	"encoding/json"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/sessionmesh/sessionmesh/internal/fault"
+	"github.com/sessionmesh/sessionmesh/internal/health"
+	mt "github.com/sessionmesh/sessionmesh/internal/meshtest"
+	"github.com/sessionmesh/sessionmesh/testnet"
+)
+
+// Troubles returns the doctor's failures and warnings, each as "STATUS NAME [ABOUT]" and in full. It
+// requires each to have a fix, and the exit status to agree with them.
+func Troubles(t testing.TB, a testnet.Actor) (names []string, conditions []health.Condition) {
+	t.Helper()
+	r := mt.JSON(a, "doctor")
+	var document struct{ Conditions []health.Condition }
+	if err := json.Unmarshal([]byte(r.Stdout), &document); err != nil || len(document.Conditions) == 0 {
+		t.Fatalf("the doctor says: %+v", r)
+	}
+	for _, c := range document.Conditions {
+		if c.Status == health.Failed || c.Status == health.Warning {
+			names, conditions = append(names, strings.TrimSpace(string(c.Status)+" "+c.Name+" "+c.About)), append(conditions, c)
+			if c.Fix == "" {
+				t.Errorf("%+v has no fix", c)
+			}
+		}
+	}
+	if slices.ContainsFunc(conditions, func(c health.Condition) bool { return c.Status == health.Failed }) {
+		mt.Failure(t, fault.Unhealthy, r)
+	} else {
+		mt.Must(t, r.Err())
+	}
+	return names, conditions
+}
+
+// Finds requires exactly these [Troubles], and returns the first.
+func Finds(t testing.TB, a testnet.Actor, want ...string) health.Condition {
+	t.Helper()
+	names, conditions := Troubles(t, a)
+	if !slices.Equal(names, want) {
+		t.Fatalf("want %q, and the doctor finds %+v", want, conditions)
+	}
+	return append(conditions, health.Condition{})[0]
+}

@@ -1,0 +1,111 @@
+package health
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/sessionmesh/sessionmesh/internal/api"
+	"github.com/sessionmesh/sessionmesh/internal/config"
+	"github.com/sessionmesh/sessionmesh/internal/fault"
+	"github.com/sessionmesh/sessionmesh/internal/ipc"
+	"github.com/sessionmesh/sessionmesh/internal/launch"
+	"github.com/sessionmesh/sessionmesh/internal/local"
+	"github.com/sessionmesh/sessionmesh/internal/phrase"
+	"github.com/sessionmesh/sessionmesh/internal/version"
+	"github.com/sessionmesh/sessionmesh/mesh"
+)
+
+const (
+	// pingWait is how long a node that is running may take to answer at all.
+	pingWait = 10 * time.Second
+	// callsWait bounds the other calls together, in case a node freezes during them.
+	callsWait = 2 * time.Minute
+)
+
+// nodes checks the machine node, and then all that only it can tell.
+func nodes(ctx context.Context, client *mesh.Client, conn *local.Conn, settings config.Config) []Condition {
+	about := subject{name: "machine-node"}
+	ctx, cancel := context.WithTimeout(ctx, callsWait)
+	defer cancel()
+	var trips []api.Trip
+	var report api.NetworkReport
+	var machines []mesh.Machine
+	var sessions []mesh.Session
+	err := ping(ctx, conn)
+	for _, call := range []func(){
+		func() { trips, err = local.CallMachine[[]api.Trip](ctx, conn, api.RoundTrip, ipc.None{}) },
+		func() { report, err = local.CallMachine[api.NetworkReport](ctx, conn, api.Network, ipc.None{}) },
+		func() { machines, err = client.Machines(ctx) },
+		func() { sessions, err = client.List(ctx, mesh.ListOptions{}) },
+	} {
+		if err == nil {
+			call()
+		}
+	}
+	if err != nil {
+		all := []Condition{about.failed(err)}
+		for _, name := range []string{"round-trip", "versions", "wake", "membership", "interfaces", "multicast"} {
+			all = append(all, subject{name: name}.is(Skipped, "needs the machine node"))
+		}
+		return all
+	}
+	process, _ := launch.Running(conn.Home.Machine())
+	return slices.Concat(
+		[]Condition{about.is(OK, "running, as process %d", process.PID)}, roundTrips(trips), versions(trips),
+		wakes(sessions, machines[0].Name), network(machines[0], report, settings.Network, conn.Home.Config()))
+}
+
+func ping(ctx context.Context, conn *local.Conn) error {
+	process, running := launch.Running(conn.Home.Machine())
+	if running {
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithTimeout(ctx, pingWait)
+		defer cancel()
+	}
+	_, err := local.CallMachine[ipc.None](ctx, conn, api.Ping, ipc.None{})
+	if errors.Is(err, context.DeadlineExceeded) {
+		return fault.New(fault.NotRunning, "it is running, as process %d, and does not answer", process.PID).Try("%s", restart)
+	}
+	return err
+}
+
+func roundTrips(trips []api.Trip) (failed []Condition) {
+	var slowest time.Duration
+	for _, trip := range trips {
+		switch about := (subject{"round-trip", trip.To}); {
+		case trip.Error == "":
+			slowest = max(slowest, trip.Took)
+		case trip.Log == "":
+			failed = append(failed, about.is(Failed, "%s", trip.Error).fix("check that it is awake and on this network, and run mesh doctor there"))
+		default:
+			failed = append(failed, about.is(Failed, "%s", trip.Error).fix("look for the cause in %s, then %s", phrase.Tilde(trip.Log), restart))
+		}
+	}
+	if failed != nil {
+		return failed
+	}
+	return []Condition{subject{name: "round-trip"}.is(OK, "%s answered, the slowest in %v", phrase.Count(len(trips), "node"), slowest.Round(100*time.Microsecond))}
+}
+
+// versions compares each node with this program. Machines may differ as long as they share a protocol.
+func versions(trips []api.Trip) (found []Condition) {
+	own := version.String()
+	var stale []string
+	for _, trip := range trips {
+		switch {
+		case trip.Version == "" || trip.Version == own:
+		case trip.Log != "":
+			stale = append(stale, trip.To+" runs "+trip.Version)
+		default:
+			found = append(found, subject{"versions", trip.To}.is(Warning, "it runs %s, and this is %s", trip.Version, own).fix("upgrade the older; until then, newer features may be missing"))
+		}
+	}
+	about := subject{name: "versions"}
+	if stale != nil {
+		return append(found, about.is(Failed, "this is %s, but %s", own, strings.Join(stale[:min(len(stale), 3)], ", ")).fix("%s", restart))
+	}
+	return append(found, about.is(OK, "this machine's nodes run %s", own))
+}

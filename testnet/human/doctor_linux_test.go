@@ -1,0 +1,28 @@
+package human_test
+
+import (
+	"testing"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/sessionmesh/sessionmesh/internal/health/healthtest"
+	mt "github.com/sessionmesh/sessionmesh/internal/meshtest"
+)
+
+func TestTheDoctorsRoundTripReachesTheDisk(t *testing.T) {
+	t.Parallel()
+	net := mt.New(t)
+	m, _ := healthy(t, net, "ana")
+	api := net.Session(m, "api")
+	for name, pid := range map[string]int{"api": api.NodePID(), "@ana": m.NodePID()} {
+		var old unix.Rlimit
+		if pid == 0 {
+			t.Fatal("the node is not running")
+		}
+		mt.Must(t, unix.Prlimit(pid, unix.RLIMIT_FSIZE, nil, &old))
+		mt.Must(t, unix.Prlimit(pid, unix.RLIMIT_FSIZE, &unix.Rlimit{Max: old.Max}, nil))
+		mt.Contains(t, healthtest.Finds(t, m, "failed round-trip "+name).Detail, "cannot use mesh's data folder")
+		mt.Must(t, unix.Prlimit(pid, unix.RLIMIT_FSIZE, &old, nil))
+	}
+	healthtest.Finds(t, m)
+}
