@@ -13,6 +13,7 @@ import (
 
 	"github.com/sessionmesh/sessionmesh/identity"
 	"github.com/sessionmesh/sessionmesh/internal/fault"
+	"github.com/sessionmesh/sessionmesh/internal/health/healthtest"
 	"github.com/sessionmesh/sessionmesh/internal/home"
 	"github.com/sessionmesh/sessionmesh/internal/lan"
 	mt "github.com/sessionmesh/sessionmesh/internal/meshtest"
@@ -112,6 +113,7 @@ func TestAPeerOnAnotherProtocolIsListedWithTheSideToUpgrade(t *testing.T) {
 	t.Parallel()
 	net := mt.New(t)
 	ana, ben := net.Pair()
+	healthtest.WithoutClients(ana)
 	web, db := net.Session(ana, "web"), net.Session(ben, "db")
 	mt.Sees(t, web, db.ID)
 	addr := func(m *testnet.Machine) netip.AddrPort {
@@ -151,6 +153,7 @@ func TestAPeerOnAnotherProtocolIsListedWithTheSideToUpgrade(t *testing.T) {
 		})
 		greet()
 		mt.Contains(t, mt.Fails(t, fault.VersionSkew, web, "send", "db", c.advice).Error.Message, c.advice)
+		mt.Contains(t, healthtest.Sees(t, ana, "failed machine ben").Fix, c.advice)
 		mt.Must(t, other.Close())
 	}
 	mt.Must(t, ben.Run("up").Err())

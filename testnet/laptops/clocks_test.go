@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/sessionmesh/sessionmesh/internal/fault"
+	"github.com/sessionmesh/sessionmesh/internal/health/healthtest"
 	mt "github.com/sessionmesh/sessionmesh/internal/meshtest"
 	"github.com/sessionmesh/sessionmesh/mesh"
 	"github.com/sessionmesh/sessionmesh/testnet"
@@ -78,6 +79,8 @@ func TestClocksAnHourApart(t *testing.T) {
 	if offset := o.report(ana).Machines[0].ClockOffset; (offset - time.Hour).Abs() > time.Minute {
 		t.Fatalf("ana finds ben's clock ahead by %v", offset)
 	}
+	healthtest.WithoutClients(ana.Machine)
+	mt.Contains(t, healthtest.Sees(t, ana, "warning clock ben").Detail, "1h0m0s ahead")
 	web, db := o.session(ana, "web"), o.session(ben, "db")
 	o.talk(web, db, "hello")
 	if age := time.Since(mt.Sees(t, web, db.ID).Since); age < -time.Minute || age > 10*time.Minute {

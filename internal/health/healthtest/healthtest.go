@@ -3,6 +3,7 @@ package healthtest
 
 import (
 	"encoding/json"
+	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -46,4 +47,21 @@ func Finds(t testing.TB, a testnet.Actor, want ...string) health.Condition {
 		t.Fatalf("want %q, and the doctor finds %+v", want, conditions)
 	}
 	return append(conditions, health.Condition{})[0]
+}
+
+// Sees requires one trouble among any others, and returns it.
+func Sees(t testing.TB, a testnet.Actor, want string) health.Condition {
+	t.Helper()
+	names, conditions := Troubles(t, a)
+	i := slices.Index(names, want)
+	if i < 0 {
+		t.Fatalf("want %q, and the doctor finds %+v", want, conditions)
+	}
+	return conditions[i]
+}
+
+// WithoutClients leaves only mesh on a machine's PATH, so that the doctor runs none of the
+// developer's agent clients.
+func WithoutClients(m *testnet.Machine) {
+	m.Env = append(m.Env, "PATH="+filepath.Dir(m.Binary))
 }

@@ -1,0 +1,17 @@
+//go:build clients && linux
+
+package clients_test
+
+import (
+	"testing"
+
+	"github.com/sessionmesh/sessionmesh/internal/health/healthtest"
+	mt "github.com/sessionmesh/sessionmesh/internal/meshtest"
+)
+
+func TestTheDoctorKnowsWhetherCodexTrustsTheHooks(t *testing.T) {
+	l := newLaptop(t, "claude", "codex", "gemini", "opencode")
+	mt.Contains(t, healthtest.Sees(t, l, "failed client codex").Detail, "untrusted")
+	l.codex()
+	mt.Must(t, mt.JSON(l, "doctor").Err())
+}
