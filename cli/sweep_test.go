@@ -1,12 +1,14 @@
 package cli_test
 
 import (
+	"os"
 	"testing"
 	"time"
 
 	"github.com/sessionmesh/sessionmesh/internal/fault"
 	"github.com/sessionmesh/sessionmesh/internal/home"
 	mt "github.com/sessionmesh/sessionmesh/internal/meshtest"
+	"github.com/sessionmesh/sessionmesh/internal/repo/repotest"
 	"github.com/sessionmesh/sessionmesh/internal/uplink"
 	"github.com/sessionmesh/sessionmesh/mesh"
 	"github.com/sessionmesh/sessionmesh/testnet"
@@ -15,7 +17,7 @@ import (
 func TestOldSessionsAreSweptOnceTheirSendersKnow(t *testing.T) {
 	t.Parallel()
 	n := mt.New(t)
-	ana, ben := n.Pair()
+	ana, ben := n.Pair("[agents.waits]\ncommand = [\"git\", \"hash-object\", \"--stdin\"]")
 	old, recent, far := n.Session(ana, "old"), n.Session(ana, "recent"), n.Session(ben, "far")
 	mt.Sees(t, far, old.ID)
 	seen := sendAs(t, mesh.Delivered, far, "send", "old", "seen")
@@ -26,12 +28,15 @@ func TestOldSessionsAreSweptOnceTheirSendersKnow(t *testing.T) {
 		s.Stop()
 		mt.Sees(t, ana, s.ID, mt.InState("stopped"))
 	}
+	worker := mt.OK[mesh.Session](t, ana, "spawn", repotest.New(t, "a"), "--agent", "waits", "--worktree")
+	mt.Must(t, ana.Run("stop", worker.ID).Err())
+	mt.Sees(t, ana, worker.ID, mt.InState("stopped"))
 	stored := sendAs(t, mesh.Stored, ana, "send", old.ID, "for later")
 	sendAs(t, mesh.Stored, ana, "send", recent.ID, "kept")
 
 	mt.Must(t, ana.Run("down").Err())
 	folder := home.Dir(ana.Home).Session
-	for id, days := range map[string]time.Duration{old.ID: 31, recent.ID: 29} {
+	for id, days := range map[string]time.Duration{old.ID: 31, worker.ID: 31, recent.ID: 29} {
 		record, err := home.Load[uplink.Record](uplink.RecordPath(folder(id)))
 		mt.Must(t, err)
 		record.Stopped, record.Busy = time.Now().Add(-days*24*time.Hour), false
@@ -44,6 +49,9 @@ func TestOldSessionsAreSweptOnceTheirSendersKnow(t *testing.T) {
 	mt.Contains(t, mt.Mail(t, ana, 1)[0].Text, stored.ID, "never read")
 	mt.Reaches(t, far, unseen.ID, mesh.Expired)
 	mt.Reaches(t, far, seen.ID, mesh.Read)
+	if logs, err := os.ReadDir(home.Dir(ana.Home).Path("workers")); err != nil || len(logs) > 0 || !home.Exists(worker.Dir) {
+		t.Errorf("a swept worker leaves the logs %v (%v), and must leave its worktree %s", logs, err, worker.Dir)
+	}
 	mt.Fails(t, fault.UnknownTarget, ana, "send", old.ID, "again")
 	mt.Mail(t, n.Session(ana, "recent", "--resume", recent.ID), 1)
 }
