@@ -23,6 +23,8 @@ const (
 	// restartWait is how long a call waits for a node that is being restarted.
 	restartWait = 10 * time.Second
 	retryEvery  = 20 * time.Millisecond
+	// minTries keeps a pause of the whole machine, in which no node could start, from using up that wait.
+	minTries = 100
 )
 
 // A Conn is one process's way to the nodes of a home.
@@ -119,7 +121,7 @@ func call[Result, Request any](ctx context.Context, c *Conn, route ipc.Route[Req
 	defer observed(ctx, string(route))()
 	var giveUp time.Time
 	again, breaks := false, 0
-	for {
+	for tries := 1; ; tries++ {
 		folder, err := find()
 		if err != nil {
 			return result, err
@@ -142,7 +144,7 @@ func call[Result, Request any](ctx context.Context, c *Conn, route ipc.Route[Req
 		if broken {
 			again, breaks = true, breaks+1
 		}
-		if time.Now().After(giveUp) || breaks > maxBreaks {
+		if time.Now().After(giveUp) && tries >= minTries || breaks > maxBreaks {
 			return result, fault.New(fault.NotRunning, "mesh's node does not stay up: %v", err).Try("see why in %s", folder.Log())
 		}
 		// The machine node restarts session nodes, so it is the one to start in either case.
