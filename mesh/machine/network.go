@@ -17,9 +17,9 @@ import (
 )
 
 const (
-	// Missing machines are sought often at first, and then at a twentieth of the time that they have
-	// been away. A colleague's laptop may be away for weeks, and one that returns announces itself.
-	seekSoon, seekSeldom, seekBackoff = 2 * time.Second, time.Minute, 20
+	// seekEvery does not grow: when two machines have both moved, nothing else tells either that the
+	// way is open again. The question is one packet, which only the missing machines answer.
+	seekEvery = 2 * time.Second
 	// surveyWait lets a machine that has only just announced itself do so again.
 	surveyWait = 1800 * time.Millisecond
 )
@@ -39,24 +39,19 @@ func (n *node) keepSeeking() {
 	var here *whereabouts
 	var beacon *mdns.Beacon
 	defer func() { beacon.Close() }()
-	var missing []string
-	var since, due time.Time
+	var due time.Time
 	for {
 		set, linked := n.settings.changed.Next(), n.host.Changed.Next()
 		if next := n.settings.whereabouts.Load(); next != here {
 			if beacon != nil {
 				beacon.Close()
 			}
-			here, beacon, missing = next, n.startBeacon(next), nil
-		}
-		before := missing
-		if missing = n.missing(); slices.ContainsFunc(missing, func(id string) bool { return !slices.Contains(before, id) }) {
-			since, due = time.Now(), time.Now()
+			here, beacon, due = next, n.startBeacon(next), time.Time{}
 		}
 		var again <-chan time.Time
-		if missing != nil {
+		if missing := n.missing(); missing != nil {
 			if !time.Now().Before(due) {
-				due = time.Now().Add(min(max(time.Since(since)/seekBackoff, seekSoon), seekSeldom))
+				due = time.Now().Add(seekEvery)
 				_ = beacon.Ask(missing...) // mesh doctor reports a failure
 				n.tasks.Go(func() { n.probe(here.peers) })
 			}

@@ -21,7 +21,7 @@ const (
 	maxCalls = 24
 	askWait  = 5 * time.Second
 	// readEvery is an agent's pause between looks at its inbox, which gathers mail into batches.
-	readEvery = 200 * time.Millisecond
+	readEvery = 500 * time.Millisecond
 )
 
 // A script is one agent's part in a run.

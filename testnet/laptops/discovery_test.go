@@ -99,6 +99,20 @@ func TestAnotherDNSSDBrowserFindsTheMachineNodeAlone(t *testing.T) {
 	}
 }
 
+func TestQuestionsFromAnotherNetworkGetNoAnswer(t *testing.T) {
+	t.Parallel()
+	o := newOffice(t)
+	ana, outsider := o.host("ana"), o.host("outsider")
+	o.must(outsider.Move(testnet.Annex))
+	o.must(ana.Init("ana"))
+	const unasked = 3
+	mt.Eventually(t, "ana's first announcements", func() bool { return o.multicasts(ana) == unasked })
+	mt.Failure(t, fault.Unreachable, outsider.AsOwner("join", o.invite(ana, "outsider").Code, "--json"))
+	if asked, answered := o.multicasts(outsider), o.multicasts(ana)-unasked; asked == 0 || answered > 0 {
+		t.Errorf("%d questions got %d answers", asked, answered)
+	}
+}
+
 func TestRememberedAndConfiguredAddressesServeWithoutMulticast(t *testing.T) {
 	t.Parallel()
 	o := newOffice(t)
