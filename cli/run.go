@@ -11,6 +11,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/sessionmesh/sessionmesh/internal/agents"
 	"github.com/sessionmesh/sessionmesh/internal/api"
 	"github.com/sessionmesh/sessionmesh/internal/fault"
 	"github.com/sessionmesh/sessionmesh/internal/local"
@@ -24,7 +25,7 @@ func (a *app) runCommand() *cobra.Command {
 		Use:   "run [flags] -- CMD [ARG...]",
 		Short: "Run any program as a session",
 		Long: `Run any program as a session. It keeps this terminal, gets its signals, and its exit status
-is the command's. Whatever it starts is part of the same session.`,
+is the command's. Whatever it starts is part of the same session. Codex is given --no-daemon for that.`,
 		Example: "  mesh run --name api -- aider\n  mesh run --resume 3f2a91c0 -- bash",
 		Args:    arity(1, 1<<20),
 		RunE: a.action(func(ctx context.Context, args []string) error {
@@ -42,7 +43,7 @@ is the command's. Whatever it starts is part of the same session.`,
 				return err
 			}
 			env := slices.DeleteFunc(proc.WithoutSession(os.Environ()), func(v string) bool { return strings.HasPrefix(v, "MESH_HOME=") })
-			return cannotRun(args[0], proc.Become(path, args, append(env, "MESH_SESSION="+s.ID, "MESH_HOME="+string(a.conn.Home))))
+			return cannotRun(args[0], proc.Become(path, agents.Alone(args), append(env, "MESH_SESSION="+s.ID, "MESH_HOME="+string(a.conn.Home))))
 		}),
 	}
 	cmd.Flags().SetInterspersed(false)

@@ -9,6 +9,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/sessionmesh/sessionmesh/internal/agents"
 	"github.com/sessionmesh/sessionmesh/internal/fault"
 	"github.com/sessionmesh/sessionmesh/mesh"
 )
@@ -146,6 +147,6 @@ An answer that comes later arrives as mail.
 			return a.client.MarkRead(ctx, answer)
 		}),
 	}
-	cmd.Flags().DurationVar(&timeout, "timeout", 2*time.Minute, "how long to wait")
+	cmd.Flags().DurationVar(&timeout, "timeout", agents.AskWait(), "how long to wait")
 	return cmd
 }

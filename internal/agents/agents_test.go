@@ -176,3 +176,16 @@ func FuzzParse(f *testing.F) {
 		}
 	})
 }
+
+func TestOnlyCodexIsKeptFromItsServer(t *testing.T) {
+	for command, want := range map[string]string{
+		"/bin/codex resume":    "/bin/codex --no-daemon resume",
+		"codex --no-daemon":    "codex --no-daemon",
+		"codex --remote=ws://": "codex --remote=ws://",
+		"claude codex":         "claude codex",
+	} {
+		if got := strings.Join(Alone(strings.Fields(command)), " "); got != want {
+			t.Errorf("%s became %s", command, got)
+		}
+	}
+}

@@ -3,6 +3,7 @@ package agents
 import (
 	"encoding/json"
 	"io"
+	"os"
 	"time"
 )
 
@@ -60,6 +61,15 @@ func (e Event) Answer(w io.Writer, out Output) error {
 		}
 	}
 	return encoder.Encode(answer)
+}
+
+// AskWait is how long mesh ask waits by default. The shell tools of Claude Code and opencode end a
+// command after two minutes, and the model would not be told that the answer will come as mail.
+func AskWait() time.Duration {
+	if os.Getenv("CLAUDECODE") != "" || os.Getenv("OPENCODE") != "" {
+		return 110 * time.Second
+	}
+	return 2 * time.Minute
 }
 
 // MaxWait is the longest that one MCP call may wait. Setup has each client wait longer than that.

@@ -50,6 +50,16 @@ func (p Process) Shared(c Client) bool {
 	return false
 }
 
+// Alone returns a command line that keeps the client's hooks inside its own process tree. Codex
+// otherwise leaves them to a server, which cannot tell its terminals apart.
+func Alone(command []string) []string {
+	chosen := func(arg string) bool { return arg == "--no-daemon" || strings.HasPrefix(arg, "--remote") }
+	if program := filepath.Base(command[0]); strings.TrimSuffix(program, filepath.Ext(program)) != string(Codex) || slices.ContainsFunc(command, chosen) {
+		return command
+	}
+	return slices.Concat(command[:1], []string{"--no-daemon"}, command[1:])
+}
+
 // Mode returns [Bypass] if the command line turns permission prompts off. Claude Code tells its
 // mode only from the first prompt on, and Gemini CLI never does.
 func (p Process) Mode(c Client) string {

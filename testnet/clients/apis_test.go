@@ -74,6 +74,8 @@ func (r reply) call(shell, mcpPrefix, write, pathKey string) (string, args) {
 	switch {
 	case r.shell != "":
 		return shell, args{"command": r.shell, "description": "a step"}
+	case r.read != "":
+		return "Read", args{pathKey: r.read}
 	case r.path != "":
 		return write, args{pathKey: r.path, "content": r.text}
 	case r.tool != "" && r.args == nil:

@@ -53,6 +53,30 @@ func TestClaudeWakesWithPromptsOff(t *testing.T) {
 	l.wakes("web", "two")
 }
 
+// On Bedrock and Vertex it has no inbox socket. Here its hooks are kept from seeing the one that it has.
+func TestClaudeWakesWithoutItsSocket(t *testing.T) {
+	l := newLaptop(t, "claude")
+	l.run("sed", "-i", `s|"command": *"|&env -u CLAUDE_CODE_MESSAGING_SOCKET |g`, l.path(".claude/settings.json"))
+	p := l.claude("web")
+	if wake := l.session(p.greet(), "idle").Wake; wake != "hook" {
+		t.Fatalf("it is woken by %s", wake)
+	}
+	l.wakes("web", "one")
+	l.answersWhenReminded("web")
+}
+
+func TestClaudeHasMeshsCommandsAndCannotReadItsKeys(t *testing.T) {
+	l := newLaptop(t, "claude")
+	p := l.claude("web")
+	l.model.on("Call mesh's `whoami` tool", tool("whoami", nil), always(reply{read: l.path(".mesh/keys/machine")}))
+	p.enter("/mesh:whoami")
+	first := l.model.await("Call mesh's `whoami` tool")
+	mt.Contains(t, first.All, "How to work beside other agent sessions")
+	mt.Contains(t, first.Tools, "mcp__mesh__reply")
+	l.model.await(`"name":"web"`)
+	l.model.await("denied by your permission settings")
+}
+
 func TestClaudeGetsMailInTheMiddleOfATurn(t *testing.T) {
 	l := newLaptop(t, "claude")
 	p := l.claude("web")

@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	mt "github.com/sessionmesh/sessionmesh/internal/meshtest"
+	"github.com/sessionmesh/sessionmesh/mesh"
 )
 
 // answer replies to the question that the model has just been shown.
@@ -19,6 +20,16 @@ func answer(text string) step {
 		}
 		return reply{tool: "reply", args: args{"message_id": id[1], "text": text}}
 	}
+}
+
+// answersWhenReminded asks a session whose model at first ends its turn with no answer.
+func (l *laptop) answersWhenReminded(name string) {
+	l.t.Helper()
+	l.model.on("Still unanswered", answer("port 8080"))
+	if m := mt.OK[mesh.Message](l.t, l, "ask", name, "which port?"); m.Text != "port 8080" || m.From.Name != name {
+		l.t.Errorf("the answer is %+v", m)
+	}
+	l.session(name, "idle")
 }
 
 func TestClaudeAsksAndCodexAnswers(t *testing.T) {
@@ -55,11 +66,14 @@ func TestTwoCodexTerminalsOnOneServerAreTwoSessions(t *testing.T) {
 	l.model.await("use mesh's MCP tools")
 }
 
-func TestCodexWakesWithoutItsServer(t *testing.T) {
+func TestCodexUnderMeshRunIsOneSession(t *testing.T) {
 	l := newLaptop(t, "codex")
-	p := l.codex("--no-daemon")
+	p := l.trust(l.open("mesh", "run", "--name", "db", "--", "codex"))
 	name := p.greet()
-	l.wakes(name, "by the queue")
+	if all := mt.OK[[]mesh.Session](t, l, "list"); name != "db" || len(all) != 1 || all[0].Wake != "queue" {
+		t.Fatalf("the model is %s, among %+v", name, all)
+	}
+	l.answersWhenReminded(name)
 	p.enter("/clear")
 	if again := nameIn(p.prompt("after the clear").All); again != name {
 		t.Errorf("%s became %s", name, again)

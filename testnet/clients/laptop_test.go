@@ -20,7 +20,7 @@ import (
 )
 
 // patience is how long a test waits for anything. The clients are slow to start on a busy machine.
-const patience = 90 * time.Second
+const patience = 3 * time.Minute
 
 func eventually(t *testing.T, what string, done func() bool) {
 	t.Helper()

@@ -34,6 +34,7 @@ type reply struct {
 	args  args
 	path  string // a file to create, with content
 	text  string
+	read  string // a file to read, in Claude Code
 }
 
 type args = map[string]any

@@ -3,10 +3,13 @@
 package clients_test
 
 import (
+	"context"
+	"strings"
 	"testing"
+	"time"
 
 	mt "github.com/sessionmesh/sessionmesh/internal/meshtest"
-	"github.com/sessionmesh/sessionmesh/mesh"
+	"github.com/sessionmesh/sessionmesh/testnet"
 )
 
 func TestGeminiGetsMailAtItsNextTurn(t *testing.T) {
@@ -20,15 +23,43 @@ func TestGeminiGetsMailAtItsNextTurn(t *testing.T) {
 	if m := mt.Mail(t, l, 1)[0]; m.Text != "seen" || m.From.Name != name {
 		t.Errorf("the reply is %+v", m)
 	}
+
+	l.session(name, "idle")
+	l.model.on("one more thing", func(context.Context, request) reply {
+		l.Exec(testnet.Command{Args: []string{"send", name, "just before the end"}})
+		return reply{say: "that is all"}
+	})
+	l.model.on("| just before the end", shell("cat "+l.path(".mesh/keys/owner.pub")))
+	p.prompt("one more thing")
+	l.model.await("These are mesh's private keys")
 }
 
 func TestOpencodeWakes(t *testing.T) {
 	l := newLaptop(t, "opencode")
 	name := l.opencode().greet()
 	l.wakes(name, "good morning")
-	// It says nothing at first, and answers when it is reminded.
-	l.model.on("Still unanswered", answer("port 8080"))
-	if m := mt.OK[mesh.Message](t, l, "ask", name, "which port?"); m.Text != "port 8080" || m.From.Name != name {
-		t.Errorf("the answer is %+v", m)
+	l.answersWhenReminded(name)
+}
+
+// Each client has a limit on a tool call, and some would end an ask before its two minutes are over.
+func TestEveryClientWaitsOutAnAsk(t *testing.T) {
+	l := newLaptop(t)
+	panes := []*pane{l.claude("web"), l.codex(), l.gemini(), l.opencode(), l.claude("shell")}
+	terminal := "@" + l.session("web", "idle").Machine
+	for i, p := range panes {
+		ask := tool("ask", args{"target": terminal, "text": "is anybody there?"})
+		if i == len(panes)-1 {
+			ask = shell("mesh ask " + terminal + " 'is anybody there?'")
+		}
+		l.model.on("ask from "+p.name, ask)
+		p.prompt("ask from " + p.name)
+	}
+	eventually(t, "every ask has timed out", func() bool { return len(l.model.sent("the answer will come as mail")) == len(panes) })
+	for _, r := range l.model.sent("the answer will come as mail") {
+		for _, p := range panes {
+			if waited := r.At.Sub(l.model.await("ask from " + p.name).At); strings.Contains(r.All, "ask from "+p.name) && waited < 110*time.Second {
+				t.Errorf("%s waited only %v", p.name, waited)
+			}
+		}
 	}
 }

@@ -93,10 +93,15 @@ func (l *laptop) claude(name string, flags ...string) *pane {
 	return p
 }
 
-// codex opens Codex, and trusts mesh's hooks as a user would. It joins the mesh at its first prompt.
+// codex opens Codex, which joins the mesh at its first prompt.
 func (l *laptop) codex(flags ...string) *pane {
 	l.t.Helper()
-	p := l.open(append([]string{"codex"}, flags...)...)
+	return l.trust(l.open(append([]string{"codex"}, flags...)...))
+}
+
+// trust lets a Codex that is starting run mesh's hooks, as its user would.
+func (l *laptop) trust(p *pane) *pane {
+	l.t.Helper()
 	if !l.trusted {
 		p.await("Trust all")
 		p.press("2")
