@@ -94,7 +94,7 @@ func (b *Beacon) Close() {
 // Browse asks for all machines until ctx ends, and announces nothing. own is this machine's id.
 func Browse(ctx context.Context, links []lan.Link, own string, heard func(Sighting)) error {
 	b, err := Start(Config{Links: links, ID: own, Heard: heard})
-	defer b.Close()
+	defer b.Close() //nolint:staticcheck // there is a beacon even after an error
 	for len(b.conns) > 0 {
 		if askErr := b.Ask(); !event.Sleep(ctx, answerGap/2) {
 			return errors.Join(err, askErr)
