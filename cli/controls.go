@@ -49,18 +49,19 @@ func (a *app) inboundCommand() *cobra.Command {
 		Long: `Accept, hold or refuse incoming mail; with no argument, list the rules.
 
 In a terminal the rule is for every session of this machine, unless --session names one. Inside a
-session it is for that session, and cannot be accept. The narrowest rule wins, and one about a
-person outranks one about a session.`,
+session it is for that session. The narrowest rule wins, and one about a person outranks one about
+a session. To accept, or to hold what is now refused, takes a terminal and the passphrase.`,
 		Example:   "  mesh inbound hold --from ben\n  mesh inbound accept --session api --from ben",
 		Args:      arity(0, 1),
 		ValidArgs: []string{"accept", "hold", "refuse"},
 	}, func(ctx context.Context, o owner.Owner, args []string) (err error) {
-		if request.Mode = strings.Join(args, ""); request.Mode == "accept" {
-			if request.Order, err = o.Order(ctx, request.Act()); err != nil {
-				return err
+		request.Mode = strings.Join(args, "")
+		rules, err := local.CallMachine[[]api.InboundRule](ctx, a.conn, api.Inbound, request)
+		if fault.Is(err, fault.Forbidden) { // only the node knows whether the rule loosens another
+			if request.Order, err = o.Order(ctx, request.Act()); err == nil {
+				rules, err = local.CallMachine[[]api.InboundRule](ctx, a.conn, api.Inbound, request)
 			}
 		}
-		rules, err := local.CallMachine[[]api.InboundRule](ctx, a.conn, api.Inbound, request)
 		if err != nil {
 			return err
 		}

@@ -20,6 +20,7 @@ func TestABudgetIsSpentOnlyByWhatArrivesAndSurvivesARestart(t *testing.T) {
 	gone.Stop()
 	mt.Sees(t, api, gone.ID, mt.InState("stopped"))
 	mt.Must(t, shut.Run("inbound", "refuse").Err())
+	mt.Fails(t, fault.Forbidden, shut, "inbound", "hold")
 	for range 3 {
 		mt.Fails(t, fault.NotRunning, api, "send", "gone", "free")
 		mt.Fails(t, fault.Refused, api, "send", "shut", "free")

@@ -7,6 +7,7 @@ import (
 
 	"github.com/sessionmesh/sessionmesh/internal/fault"
 	"github.com/sessionmesh/sessionmesh/internal/home"
+	"github.com/sessionmesh/sessionmesh/internal/mailbox"
 	mt "github.com/sessionmesh/sessionmesh/internal/meshtest"
 	"github.com/sessionmesh/sessionmesh/internal/repo/repotest"
 	"github.com/sessionmesh/sessionmesh/internal/uplink"
@@ -22,6 +23,7 @@ func TestOldSessionsAreSweptOnceTheirSendersKnow(t *testing.T) {
 	mt.Sees(t, far, old.ID)
 	seen := sendAs(t, mesh.Delivered, far, "send", "old", "seen")
 	mt.Mail(t, old, 1)
+	sendAs(t, mesh.Delivered, old, "send", "far", "read too late")
 	mt.Reaches(t, far, seen.ID, mesh.Read)
 	unseen := sendAs(t, mesh.Delivered, far, "send", "old", "unseen")
 	for _, s := range []*testnet.Session{old, recent} {
@@ -45,7 +47,14 @@ func TestOldSessionsAreSweptOnceTheirSendersKnow(t *testing.T) {
 	mt.Must(t, ana.Run("up").Err())
 
 	mt.Eventually(t, "the folder to go", func() bool { return !home.Exists(string(folder(old.ID))) })
-	mt.Contains(t, mt.Mail(t, far, 1)[0].Text, unseen.ID, "never read")
+	mt.Contains(t, mt.Mail(t, far, 2)[1].Text, unseen.ID, "never read")
+	mt.Eventually(t, "the report to a session that is gone to be given up", func() bool {
+		box, err := mailbox.Peek(home.Dir(ben.Home).Session(far.ID))
+		mt.Must(t, err)
+		defer box.Close()
+		owed, err := box.Unreported()
+		return err == nil && len(owed) == 0
+	})
 	mt.Contains(t, mt.Mail(t, ana, 1)[0].Text, stored.ID, "never read")
 	mt.Reaches(t, far, unseen.ID, mesh.Expired)
 	mt.Reaches(t, far, seen.ID, mesh.Read)

@@ -62,7 +62,7 @@ func (d *Directory) Resolve(q Query) (Match, error) {
 				found = running
 			}
 			if len(found) > 0 {
-				return choose(q, r, found, scope)
+				return choose(q, name, r, found, scope)
 			}
 		}
 	}
@@ -97,7 +97,7 @@ func readingsOf(target string) []reading {
 	}
 }
 
-func choose(q Query, r reading, found, scope []*Entry) (Match, error) {
+func choose(q Query, name string, r reading, found, scope []*Entry) (Match, error) {
 	teammate := func(e *Entry) bool { return q.Card.OnTeam(&e.Card) }
 	chosen := found
 	if len(found) > 1 && !r.exact {
@@ -112,7 +112,8 @@ func choose(q Query, r reading, found, scope []*Entry) (Match, error) {
 	e := chosen[0]
 	if !r.exact && !r.byID && !teammate(e) {
 		gone := where(scope, func(other *Entry) bool {
-			return !other.Live() && teammate(other) && r.matches(other) && q.Now.Sub(other.Machine.Local(other.Stopped)) < justStopped
+			return !other.Live() && teammate(other) && q.Now.Sub(other.Machine.Local(other.Stopped)) < justStopped &&
+				(r.matches(other) || strings.EqualFold(other.Card.Name, name))
 		})
 		if len(gone) > 0 {
 			return Match{}, ambiguous(q.Target, append(gone, e))

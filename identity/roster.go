@@ -143,7 +143,7 @@ func (r *Roster) admit(a application) bool {
 
 func (r *Roster) addRevocation(signed Signed[Revocation]) {
 	hash := signed.Hash()
-	if _, known := r.revocations[hash]; known || r.size() >= maxRecords {
+	if _, known := r.revocations[hash]; known || r.Full() {
 		return
 	}
 	v, err := signed.Open()
@@ -175,6 +175,9 @@ func (r *Roster) chain(admission Hash) []admitted {
 	}
 	return chain
 }
+
+// Full reports whether the roster has room for no further revocation.
+func (r *Roster) Full() bool { return r.size() >= maxRecords }
 
 // Mesh names the mesh by its founding record. It is zero for no mesh.
 func (r *Roster) Mesh() Hash { return r.mesh }
@@ -227,11 +230,20 @@ func (r *Roster) Proof(machine Key) Records {
 }
 
 // Revoke returns the record, still to be signed, by which one member ends another's admission.
-// It keeps all of the target's known records, except the admissions of the machines in drop.
+// It keeps all of the target's known records, except the admissions of the machines in drop, and any
+// by way of which the target has admitted itself again.
 func (r *Roster) Revoke(by, target Member, drop []Key, now time.Time) Revocation {
 	v := Revocation{By: by.Admission, Target: target.Admission, At: now.UnixMilli()}
+	backDoors := map[Hash]bool{}
+	for hash, a := range r.admissions {
+		if a.member.Machine == target.Machine {
+			for _, link := range r.chain(hash) {
+				backDoors[link.member.Admission] = !r.Through(by.Admission, link.member.Admission)
+			}
+		}
+	}
 	for _, hash := range sortedHashes(r.admissions) {
-		if m := r.admissions[hash].member; m.Inviter == target.Admission && !slices.Contains(drop, m.Machine) {
+		if m := r.admissions[hash].member; m.Inviter == target.Admission && !slices.Contains(drop, m.Machine) && !backDoors[hash] {
 			v.Keep = append(v.Keep, hash)
 		}
 	}

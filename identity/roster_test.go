@@ -146,3 +146,19 @@ func TestAnyOrderGivesTheSameMembers(t *testing.T) {
 		t.Errorf("the seeds gave only %d different rosters", len(outcomes))
 	}
 }
+
+func TestAMachineThatAdmitsItselfAgainIsStillPutOut(t *testing.T) {
+	ana := trusttest.Found("ana")
+	for i := range 8 { // which admission has the lower hash varies with the name
+		name := fmt.Sprint("ben", i)
+		ben := ana.Admit(name, "ben")
+		cy, mole := ben.Admit("cy", "cy"), ben.Admit("mole", "")
+		roster := new(identity.Roster).Merge(trusttest.Records(ana, ben, cy, mole, ben.Admit(name, ""), mole.Admit(name, "")))
+		by, _ := roster.Member(ana.Key())
+		target, _ := roster.Member(ben.Key())
+		made := identity.Sign(ana.Owner, roster.Revoke(by, target, nil, time.Now()))
+		if got := members(roster.Merge(identity.Records{Revocations: revocations{made}})); got != "ana cy" {
+			t.Errorf("with %s revoked, the members are %q", name, got)
+		}
+	}
+}

@@ -16,8 +16,9 @@ func (r *Roster) settle() {
 		m.Out = r.voidAdmission(hash, force) || slices.ContainsFunc(force, func(v Hash) bool {
 			return r.revocations[v].Target == hash
 		})
-		// A machine that left and was invited again has two admissions; the live one speaks.
-		if earlier, seen := byMachine[m.Machine]; !seen || earlier.Out && !m.Out {
+		// A machine that left and was invited again has two admissions; the live one speaks. Of two
+		// live ones it is the one above, whose revocation can void the other.
+		if earlier, seen := byMachine[m.Machine]; !seen || !m.Out && (earlier.Out || r.Through(earlier.Admission, hash)) {
 			byMachine[m.Machine] = m
 		}
 	}

@@ -135,7 +135,7 @@ type InboundRequest struct {
 	Order   *identity.Signed[Order] `json:"order,omitempty"`
 }
 
-// Act is the text of the order that accepting needs.
+// Act is the text of the order that loosening needs.
 func (r InboundRequest) Act() string {
 	return "inbound " + r.Mode + "\x00" + r.Session + "\x00" + r.From
 }

@@ -207,7 +207,8 @@ func FuzzParcel(f *testing.F) {
 			}
 			_, _ = b.receiver.Box.Mark(mail.Outcome{Status: mesh.Read}, m.ID)
 		}
-		receipt, err := openReceipt(trusttest.SignBytes[mail.Receipt](a.receiver.Secret, data), from)
+		receipt, err := openReceipt(trusttest.SignBytes[mail.Receipt](a.receiver.Secret, data), from, to)
+		_, _ = p2p.Decode[echo](data)
 		if answer, _ := p2p.Decode[Answer](data); answer.Trouble != nil {
 			receipt.Note, err = tamed(answer.Trouble).Note, nil
 		}

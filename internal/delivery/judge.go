@@ -79,7 +79,7 @@ func (r *Receiver) judge(m mailbox.Received, durable bool, unfit *mail.Outcome, 
 		if code, wait := r.meter.Take(m.Sender.Key, m.Sender.Machine, charge, policy.Limits); code != "" {
 			// A backlog that arrives at once after an outage is paced, not lost.
 			if durable {
-				return mail.Outcome{Status: mesh.Queued, Code: code, Note: "the recipient takes mail no faster"}, wait.Milliseconds() + 1
+				return mail.Outcome{Status: mesh.Queued, Code: code, Note: fmt.Sprintf("it takes mail no faster; retry in %ds", rails.Seconds(wait))}, wait.Milliseconds() + 1
 			}
 			note := fmt.Sprintf("it is over the recipient's limits; retry in %ds", rails.Seconds(wait))
 			return r.refuse(m.ID, mail.Outcome{Status: mesh.Refused, Code: code, Note: note}), 0

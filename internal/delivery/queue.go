@@ -126,7 +126,7 @@ func (q *queue) attempt(head *item) (mail.Receipt, *Trouble) {
 	}
 	answer := q.hand(q.ctx, parcel)
 	if answer.Receipt != nil {
-		if receipt, err := openReceipt(*answer.Receipt, q.to); err == nil && receipt.Message == head.id {
+		if receipt, err := openReceipt(*answer.Receipt, q.to, q.self); err == nil && receipt.Message == head.id {
 			return receipt, nil
 		}
 	}

@@ -140,7 +140,7 @@ func (r *Receiver) stamp(from mail.Address, e mail.Envelope) mailbox.Received {
 func (r *Receiver) takeReports(parcel Parcel) error {
 	var receipts []mail.Receipt
 	for _, signed := range parcel.Reports[:min(len(parcel.Reports), maxReports)] {
-		receipt, err := openReceipt(signed, parcel.From)
+		receipt, err := openReceipt(signed, parcel.From, r.Self)
 		if err != nil || mail.Pending(receipt.Status) {
 			continue
 		}

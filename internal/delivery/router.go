@@ -37,6 +37,8 @@ type Router struct {
 	Local func(identity.Key) *Receiver
 	// Dial connects to another machine's node. Only a machine node has it.
 	Dial func(context.Context, identity.Key) error
+	// Gone reports whether this machine has no such session, running or stopped. It comes with Dial.
+	Gone func(identity.Key) bool
 
 	mu       sync.Mutex
 	indirect map[identity.Key]time.Time
@@ -79,6 +81,8 @@ func (r *Router) Hand(ctx context.Context, parcel Parcel) Answer {
 			return unreached(machine, err)
 		}
 		return r.call(ctx, machine.Machine, parcel, hopWait)
+	case entry == nil && r.Gone(parcel.To.Key):
+		return Answer{Trouble: &Trouble{Code: fault.UnknownTarget, Note: "its machine no longer has that session"}}
 	case entry == nil:
 		return Answer{Trouble: &Trouble{Code: fault.NotRunning, Note: "its machine has no such session running", Passing: true}}
 	}
@@ -144,6 +148,9 @@ func (r *Router) call(ctx context.Context, next identity.Key, parcel Parcel, wai
 		return Answer{Trouble: &Trouble{Code: fault.Unreachable, Note: "the connection to it closed", Passing: true}}
 	case err != nil:
 		return Answer{Trouble: &Trouble{Code: fault.Unconfirmed, Note: "no receipt came", Maybe: true, Passing: true}}
+	}
+	if own := r.Circle.Self().Machine; answer.Trouble != nil && next != own && parcel.To.Machine != own {
+		answer.Trouble.Note = hearsay(answer.Trouble.Note)
 	}
 	return answer
 }

@@ -2,6 +2,7 @@ package delivery
 
 import (
 	"errors"
+	"fmt"
 	"sync"
 
 	"github.com/sessionmesh/sessionmesh/identity"
@@ -44,7 +45,7 @@ func certified(from mail.Address, signed *identity.Signed[identity.Certificate])
 }
 
 // openReceipt verifies a receipt from a recipient or its machine, and makes its words safe to show.
-func openReceipt(signed identity.Signed[mail.Receipt], from mail.Address) (mail.Receipt, error) {
+func openReceipt(signed identity.Signed[mail.Receipt], from, self mail.Address) (mail.Receipt, error) {
 	receipt, err := signed.Open()
 	if err != nil {
 		return receipt, err
@@ -53,8 +54,19 @@ func openReceipt(signed identity.Signed[mail.Receipt], from mail.Address) (mail.
 	if receipt.Recipient != from.Key || signed.Signer != from.Key && signed.Signer != from.Machine || !known {
 		return receipt, errors.New("the receipt is not the recipient's")
 	}
+	if from.Machine != self.Machine {
+		receipt.Note = hearsay(receipt.Note)
+	}
 	receipt.Code, receipt.Note = tame(receipt.Code, receipt.Note)
 	return receipt, nil
+}
+
+// hearsay keeps another machine's words from being read as mesh's own.
+func hearsay(note string) string {
+	if note == "" {
+		return ""
+	}
+	return fmt.Sprintf("its node says %q", quote.Preview(note, maxNote))
 }
 
 // tame bounds what a peer can put before a sender's eyes by way of an error.
@@ -62,5 +74,5 @@ func tame(code fault.Code, note string) (fault.Code, string) {
 	if code != "" && code.Exit() == 1 && code != fault.Storage {
 		code = fault.Refused
 	}
-	return code, quote.Preview(note, maxNote)
+	return code, quote.Preview(note, 3*maxNote)
 }

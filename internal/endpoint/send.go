@@ -95,8 +95,9 @@ func (e *Endpoint) Post(ctx context.Context, d Draft) (*mailbox.Outgoing, error)
 			return nil, err
 		}
 	}
+	expires := now.Add(cmp.Or(d.Expires, defaultExpiry)).Round(0) // the monotonic clock may stand still while the laptop sleeps
 	m := &mailbox.Outgoing{
-		ID: mail.ID(e.Self.Key, envelope.Nonce), Kind: envelope.Kind, SentAt: now, Expires: now.Add(cmp.Or(d.Expires, defaultExpiry)),
+		ID: mail.ID(e.Self.Key, envelope.Nonce), Kind: envelope.Kind, SentAt: now, Expires: expires,
 		ReplyTo: envelope.ReplyTo, Charge: charge.Digest, Text: envelope.Text, Recipients: d.Recipients,
 	}
 	var team *delivery.Team

@@ -134,7 +134,7 @@ func (db *database) settle(id string, to identity.Key, next mail.Outcome) error 
 // lateNews words a change of status that the sender would not otherwise learn of.
 func lateNews(old mesh.Status, next mail.Outcome) string {
 	switch {
-	case old == mail.Sending:
+	case old == mail.Sending, old == mesh.Held && next.Status == mesh.Held:
 		return ""
 	case old == mesh.Held && next.Status == mesh.Refused:
 		return "was dropped by the recipient's human, and was never shown"

@@ -59,3 +59,23 @@ func TestOnlyTheMachinesAskedForAnswer(t *testing.T) {
 		}
 	}
 }
+
+func FuzzPacket(f *testing.F) {
+	network := netip.MustParsePrefix("192.0.2.7/24")
+	for _, m := range []*dns.Msg{announcement(Sighting{"0123456789abcdef", netip.MustParseAddrPort("192.0.2.1:7373")}), query(nil), query([]string{"a"})} {
+		packet, _ := m.Pack()
+		f.Add(packet)
+		f.Add(packet[:len(packet)-1])
+	}
+	f.Fuzz(func(t *testing.T, packet []byte) {
+		var m dns.Msg
+		if m.Unpack(packet) != nil {
+			return
+		}
+		for _, seen := range sightings(&m, network) {
+			if !network.Contains(seen.Addr.Addr()) || seen.Addr.Port() == 0 || asksFor(&m, seen.ID) {
+				t.Errorf("%v from %v", seen, m)
+			}
+		}
+	})
+}

@@ -81,7 +81,7 @@ func (o Owner) unlock() (identity.Secret, error) {
 	}
 	key, err := identity.Unlock(locked, passphrase)
 	if errors.Is(err, identity.ErrPassphrase) {
-		return key, fault.New(fault.BadPassphrase, "wrong passphrase").Try(`try again; if it is forgotten, see "A forgotten passphrase" in the manual's security page`)
+		return key, fault.New(fault.BadPassphrase, "wrong passphrase").Try(`try again; if it is forgotten, see "Starting over" in the manual's security page`)
 	}
 	return key, fault.Disk(err)
 }

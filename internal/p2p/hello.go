@@ -125,7 +125,7 @@ func (h *Host) answerHello(raw network.Stream) {
 		return
 	}
 	if circle.Roster().Digest() != theirs.Roster {
-		if proof, err := unseal(circle.Roster().Mesh(), theirs.Proof); err == nil {
+		if proof, err := unseal(circle.Roster().Mesh(), theirs.Proof); err == nil && circle.Shifts(proof) {
 			circle.Learn(proof)
 		}
 	}

@@ -40,6 +40,8 @@ type Config struct {
 	Circle      *trust.Circle
 	// Speaks is zero for this build's own protocol versions.
 	Speaks Versions
+	// strangerStay is zero but in tests.
+	strangerStay time.Duration
 }
 
 // A Peer is a node that has passed hello. For a machine node, Key and Machine are the same.
@@ -84,7 +86,10 @@ func New(config Config) (*Host, error) {
 	}
 	h.ctx, h.stop = context.WithCancel(context.Background())
 	h.basic.SetStreamHandler(helloProtocol, h.answerHello)
-	h.swarm.Notify(&network.NotifyBundle{DisconnectedF: func(_ network.Network, conn network.Conn) { h.forget(conn) }})
+	h.swarm.Notify(&network.NotifyBundle{
+		ConnectedF:    func(_ network.Network, conn network.Conn) { h.closeIfStranger(conn) },
+		DisconnectedF: func(_ network.Network, conn network.Conn) { h.forget(conn) },
+	})
 	h.basic.Start()
 	h.tasks.Go(h.dropRevoked)
 	return h, nil

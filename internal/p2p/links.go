@@ -1,6 +1,7 @@
 package p2p
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -181,6 +182,18 @@ func (h *Host) forget(conn network.Conn) {
 	}
 	h.mu.Unlock()
 	h.Changed.Fire()
+}
+
+// strangerStay is ample for pairing and hello.
+const strangerStay = 30 * time.Second
+
+// closeIfStranger keeps those who never pass hello from using up the node's connections.
+func (h *Host) closeIfStranger(conn network.Conn) {
+	time.AfterFunc(cmp.Or(h.config.strangerStay, strangerStay), func() {
+		if h.Link(keyOf(conn.RemotePeer())) == 0 {
+			conn.Close()
+		}
+	})
 }
 
 // Drop closes the connections to key. One that is half open looks alive for 40 s and is preferred

@@ -76,6 +76,19 @@ func TestHelloAdmitsMembersOnly(t *testing.T) {
 	}
 }
 
+func TestAStrangersConnectionIsClosed(t *testing.T) {
+	t.Parallel()
+	ana := trusttest.Found("ana")
+	a, e := startHost(t, Config{Secret: ana.Secret, Circle: ana.Circle(), strangerStay: time.Second}), machineHost(t, trusttest.Found("eve"))
+	began := time.Now()
+	conn, err := e.dial(t.Context(), a.Key(), a.Addrs())
+	check(t, err)
+	until(t, "the connection to close", conn.IsClosed)
+	if time.Since(began) >= strangerStay {
+		t.Error("only the stranger itself has closed it")
+	}
+}
+
 func TestAStrangerGetsNoServiceAndNoTopic(t *testing.T) {
 	t.Parallel()
 	ana := trusttest.Found("ana")

@@ -28,10 +28,14 @@ type Desk struct {
 type invitation struct {
 	Ticket identity.Signed[identity.Ticket] `json:"ticket"`
 	PSK    psk                              `json:"psk"`
-	// Code is erased once it is spent, and with it the means to admit anyone else.
-	Code    Code         `json:"code,omitzero"`
-	Expires time.Time    `json:"expires"`
-	Joiner  identity.Key `json:"joiner,omitzero"`
+	// Code is erased once it is spent or has expired: with the machine key, it is enough to admit anyone.
+	Code   Code         `json:"code,omitzero"`
+	Joiner identity.Key `json:"joiner,omitzero"`
+}
+
+func (i invitation) expired() bool {
+	ticket, _ := i.Ticket.Peek() // the roster verifies it
+	return time.Now().UnixMilli() > ticket.Expires
 }
 
 // OpenDesk serves pairing on host. The invitations are kept in the file at path.
@@ -54,9 +58,21 @@ func (d *Desk) Expect(signed identity.Signed[identity.Ticket], code Code) (time.
 	if slices.ContainsFunc(d.invitations, func(i invitation) bool { return i.PSK == code.psk() }) {
 		return time.Time{}, fault.New(fault.BadInvite, "that code has been issued before").Try("make a new one with: mesh invite")
 	}
-	expires := time.UnixMilli(ticket.Expires)
-	all := append(slices.Clone(d.invitations), invitation{Ticket: signed, PSK: code.psk(), Code: code, Expires: expires})
-	return expires, d.store(all[max(0, len(all)-maxInvitations):])
+	all := append(slices.Clone(d.invitations), invitation{Ticket: signed, PSK: code.psk(), Code: code})
+	return time.UnixMilli(ticket.Expires), d.store(all[max(0, len(all)-maxInvitations):])
+}
+
+// EraseExpired removes from disk the codes that nobody has used in time.
+func (d *Desk) EraseExpired() {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	for n, inv := range d.invitations {
+		if inv.Code != (Code{}) && inv.expired() {
+			all := slices.Clone(d.invitations)
+			all[n].Code = Code{}
+			_ = d.store(all) // the next call tries again
+		}
+	}
 }
 
 func (d *Desk) store(all []invitation) error {
@@ -95,7 +111,7 @@ func (d *Desk) admit(key psk, application identity.Signed[identity.Application])
 		return verdict{Refusal: "this machine is a member under another passphrase; revoke it there first"}
 	case inv.Joiner != identity.Key{} && (inv.Joiner != joiner || inv.Code == Code{}):
 		return verdict{Refusal: "the invitation has been used"}
-	case time.Now().After(inv.Expires):
+	case inv.expired() || inv.Code == Code{}:
 		return verdict{Refusal: "the invitation has expired"}
 	default:
 		// The invitation is bound to this joiner before the admission exists, so no crash admits two.

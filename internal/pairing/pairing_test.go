@@ -9,6 +9,7 @@ import (
 
 	"github.com/sessionmesh/sessionmesh/identity"
 	"github.com/sessionmesh/sessionmesh/internal/fault"
+	"github.com/sessionmesh/sessionmesh/internal/home"
 	"github.com/sessionmesh/sessionmesh/internal/lan"
 	mt "github.com/sessionmesh/sessionmesh/internal/meshtest"
 	"github.com/sessionmesh/sessionmesh/internal/p2p"
@@ -62,6 +63,11 @@ func TestAnInvitationAdmitsOneMachineInTime(t *testing.T) {
 		if !fault.Is(err, fault.BadInvite) || !strings.Contains(err.Error(), cause) {
 			t.Errorf("got %v, want %s", err, cause)
 		}
+	}
+	refused(ben.join(ana, expired), "expired")
+	ana.desk.EraseExpired()
+	if stored, err := home.Load[[]invitation](ana.desk.path); err != nil || stored[0].Code != (Code{}) || stored[1].Code != code {
+		t.Errorf("on disk are %+v (%v)", stored, err)
 	}
 	refused(ben.join(ana, expired), "expired")
 	mt.Must(t, ben.join(ana, code))

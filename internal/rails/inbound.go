@@ -37,6 +37,19 @@ func (rules Rules) With(rule Rule) Rules {
 	}), rule)
 }
 
+// Loosens reports whether setting rule would accept mail, or hold any that is now refused.
+func (rules Rules) Loosens(rule Rule) bool {
+	next := rules.With(rule)
+	for _, to := range append(Rules{{}}, next...) {
+		for _, from := range append(Rules{{}}, next...) {
+			if rules.Mode(to.Session, from.Person, false, false) == Refuse && next.Mode(to.Session, from.Person, false, false) != Refuse {
+				return true
+			}
+		}
+	}
+	return rule.Mode == Accept
+}
+
 // Mode returns the mode of the narrowest rule that fits. A rule about a person outranks one about a
 // session, so that opening a session does not let in someone who is shut out. With no rule, mail is
 // accepted, unless it is another person's and nothing would ask the human before acting on it.

@@ -16,6 +16,9 @@ import (
 // make session keys at will, so the limit per session alone would stop nothing.
 const MachineShare = 4
 
+// noticesPerMinute is a small budget of their own, so that word of a storm gets through the storm.
+const noticesPerMinute = 15
+
 // sweepAbove is the number of buckets at which the full ones are forgotten.
 const sweepAbove = 256
 
@@ -41,8 +44,11 @@ func (m *Meter) Take(session, machine identity.Key, c Charge, limits config.Limi
 		return fault.Duplicate, wait
 	}
 	limit := limits.MessagesPerMinute
-	if c.Broadcast {
+	switch {
+	case c.Broadcast:
 		limit = limits.BroadcastsPerMinute
+	case c.Notice:
+		limit = min(limit, noticesPerMinute)
 	}
 	if len(m.buckets) > sweepAbove {
 		maps.DeleteFunc(m.buckets, func(_ bucket, l *rate.Limiter) bool { return l.TokensAt(c.At) >= float64(l.Burst()) })

@@ -118,3 +118,16 @@ func TestAGrantLastsTenMinutesWhateverItsMachineSaysOfTheTime(t *testing.T) {
 		t.Error("the grant outlives its machine's admission")
 	}
 }
+
+func TestHoldingWhatIsRefusedLoosens(t *testing.T) {
+	ben, cy := identity.Key{1}, identity.Key{2}
+	rules := Rules{{Person: ben, Mode: Refuse}, {Session: "shut", Mode: Refuse}}
+	for rule, want := range map[Rule]bool{
+		{Mode: Hold}: false, {Session: "web", Mode: Hold}: false, {Session: "web", Person: cy, Mode: Hold}: false, {Person: cy, Mode: Refuse}: false,
+		{Mode: Accept}: true, {Person: ben, Mode: Hold}: true, {Session: "web", Person: ben, Mode: Hold}: true, {Person: cy, Mode: Hold}: true,
+	} {
+		if rules.Loosens(rule) != want {
+			t.Errorf("%+v loosens: %v", rule, !want)
+		}
+	}
+}

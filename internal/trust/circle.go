@@ -3,6 +3,7 @@ package trust
 
 import (
 	"log/slog"
+	"slices"
 	"sync"
 	"sync/atomic"
 
@@ -92,6 +93,16 @@ func (c *Circle) Learn(records identity.Records) {
 		c.roster.Store(next)
 		c.Changed.Fire()
 	}
+}
+
+// Shifts reports whether records would change who is a member. No others are taken from a caller
+// that may have been revoked, or it could fill the roster with void ones.
+func (c *Circle) Shifts(records identity.Records) bool {
+	current := func(r *identity.Roster) []identity.Member {
+		return slices.DeleteFunc(r.Members(), func(m identity.Member) bool { return m.Out })
+	}
+	old := c.Roster()
+	return !slices.Equal(current(old), current(old.Merge(records)))
 }
 
 // Commit stores and then adopts the roster that change makes of the current one.

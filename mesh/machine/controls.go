@@ -89,12 +89,13 @@ func (n *node) inbound(ctx context.Context, caller ipc.Caller, request api.Inbou
 	if err != nil {
 		return nil, err
 	}
-	if rule.Mode == rails.Accept || rule.Session != actor {
+	loosens := n.settings.current.Load().Policy.Rules.Loosens(rule)
+	if loosens || rule.Session != actor {
 		if err := n.terminalGate().Admit(caller); err != nil {
 			return nil, err
 		}
 	}
-	if rule.Mode == rails.Accept {
+	if loosens {
 		if err := n.checkOrder(request.Order, request.Act()); err != nil {
 			return nil, err
 		}

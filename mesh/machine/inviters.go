@@ -15,7 +15,6 @@ import (
 )
 
 const (
-	maxVia = 8
 	// browseWait is how long join listens for machines before it gives up on multicast.
 	browseWait = 4 * time.Second
 	// maxInviters bounds the dials that forged announcements can cause.
@@ -32,10 +31,15 @@ func (n *node) inviters(ctx context.Context, via string) (iter.Seq[netip.AddrPor
 	if err != nil {
 		return nil, fault.New(fault.Usage, "--via: %v", err).Try("use an address that mesh invite printed")
 	}
-	return slices.Values([]netip.AddrPort{addr}), n.keep(func(k *kept) {
-		k.Via = append(slices.DeleteFunc(slices.Clone(k.Via), func(a netip.AddrPort) bool { return a == addr }), addr)
-		k.Via = k.Via[max(0, len(k.Via)-maxVia):]
-	})
+	only := []netip.AddrPort{addr}
+	return slices.Values(only), n.keep(func(k *kept) { k.Via = only })
+}
+
+// forgetViaIfAlone keeps a mistyped address, or one of a mesh that was left, from being dialled for good.
+func (n *node) forgetViaIfAlone() {
+	if len(n.circle.Others()) == 0 {
+		_ = n.keep(func(k *kept) { k.Via = nil }) // nobody is sought while there are no others
+	}
 }
 
 // nearby yields the configured peers and the machines that announce themselves. Those that answer a

@@ -86,6 +86,7 @@ func (n *node) join(ctx context.Context, request api.JoinRequest) ([]mesh.Machin
 	if err != nil {
 		return nil, err
 	}
+	defer n.forgetViaIfAlone()
 	application := identity.Apply(n.secret, request.Machine, request.Consent)
 	failure := fault.New(fault.Unreachable, "no machine to join was found; this network may block multicast").Try("give the address that mesh invite printed: mesh join CODE --via HOST:PORT")
 	for addr := range candidates {

@@ -111,6 +111,7 @@ func run(ctx context.Context, config Config, idle time.Duration) (err error) {
 func (n *node) chores() {
 	n.refreshOrLog()
 	n.saveCards()
+	n.desk.EraseExpired()
 	n.sweep()
 }
 

@@ -33,6 +33,9 @@ func (n *node) revoke(ctx context.Context, signed identity.Signed[identity.Revoc
 	before, self := n.circle.Roster(), n.circle.Self()
 	after := before.Merge(recordsOf(signed))
 	v, _ := signed.Peek()
+	if before.Full() {
+		return api.Revoked{}, fault.New(fault.Refused, "the roster is full, so it takes no further revocation").Try("found a new mesh; docs/security.md has the steps, under \"Starting over\"")
+	}
 	if after == before || v.By != self.Admission || !n.circle.Joined() {
 		return api.Revoked{}, fault.New(fault.Forbidden, "the revocation is not signed by this machine's owner, or is not theirs to make").Try("use: mesh revoke MACHINE")
 	}
@@ -52,11 +55,17 @@ func (n *node) revoke(ctx context.Context, signed identity.Signed[identity.Revoc
 	}); err != nil {
 		return api.Revoked{}, err
 	}
+	n.forgetViaIfAlone()
 	n.refreshOrLog()
 	for _, m := range n.gossip.Settle(spread) {
 		result.Unheard = append(result.Unheard, m.Name)
 	}
 	n.catchUp(ctx)
+	for _, was := range before.Members() {
+		if m, still := n.circle.Member(was.Machine); still && was.Admission == v.Target && was.Machine != self.Machine {
+			return result, fault.New(fault.Refused, "%s is still a member, because another machine has also admitted it", m.Name).Try("revoke that admission too: mesh revoke %s", m.Name)
+		}
+	}
 	return result, nil
 }
 

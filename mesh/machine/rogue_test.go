@@ -1,6 +1,7 @@
 package machine_test
 
 import (
+	"context"
 	"crypto/rand"
 	"fmt"
 	"net/netip"
@@ -209,6 +210,12 @@ func TestARevokedMachineAndThoseItAdmitsLaterGetNothing(t *testing.T) {
 	self := slices.IndexFunc(before.Admissions, func(a identity.Signed[identity.Admission]) bool { return a.Hash() == r.circle.Self().Admission })
 	mole := (&trusttest.Machine{Secret: r.secret, Owner: r.owner, Admission: before.Admissions[self]}).Admit("mole", "")
 	before.Admissions = append(before.Admissions, mole.Admission)
+	roster := func() string {
+		stored, err := os.ReadFile(home.Dir(r.ana.Home).Roster())
+		mt.Must(t, err)
+		return string(stored)
+	}
+	revoked := roster()
 	for what, secret := range map[string]identity.Secret{"the revoked machine": r.secret, "a machine that it admits later": mole.Secret, "a stranger": identity.NewSecret()} {
 		circle := trust.New(identity.Member{Machine: secret.Public()}, before, nil)
 		host := r.newHost(secret, circle)
@@ -219,29 +226,77 @@ func TestARevokedMachineAndThoseItAdmitsLaterGetNothing(t *testing.T) {
 	if machines := mt.OK[[]mesh.Machine](t, r.ana, "machines"); len(machines) != 1 {
 		t.Errorf("the machines are %+v", machines)
 	}
+	if roster() != revoked {
+		t.Error("a revoked machine has added to the roster")
+	}
 	mt.NoMail(t, r.web)
 }
 
-// A stranger skips hello and tries each protocol that carries the directory or mail.
+// A stranger skips hello, and makes the requests that a member has just had answered.
 func TestAStrangerGetsNoDirectoryAndNoMail(t *testing.T) {
 	r := newRogue(t)
-	r.secret = identity.NewSecret()
-	host := r.newHost(r.secret, trust.New(identity.Member{Machine: r.secret.Public()}, identity.Records{}, nil))
-	protocols := []string{delivery.Service.Name, "/mesh/sync/1", "/mesh/gossip-stream/1", "/mesh/audit/1"}
-	answers := make(chan error)
-	for _, protocol := range protocols {
-		stream, err := host.OpenStranger(t.Context(), r.anaKey, r.anaAddr[0], protocol)
-		mt.Must(t, err)
-		mt.Must(t, p2p.Write(stream, r.parcel(identity.NewSecret(), nil), mt.Patience))
-		go func() {
-			_, err := stream.Read(make([]byte, 1))
-			answers <- err
-		}()
-	}
-	for range protocols {
-		if <-answers == nil {
-			t.Error("a stranger got an answer")
+	stranger := identity.NewSecret()
+	outside := r.newHost(stranger, trust.New(identity.Member{Machine: stranger.Public()}, identity.Records{}, nil))
+	for _, host := range []*p2p.Host{r.host, outside} {
+		var ownList struct {
+			Bundle struct {
+				List identity.Signed[gossip.Card] `json:"list"`
+			} `json:"bundle"`
+		}
+		ownList.Bundle.List.Signer = host.Key()
+		answers := make(chan error)
+		go func() { answers <- request(r, host, delivery.Service.Name, r.parcel(identity.NewSecret(), nil)) }()
+		go func() { answers <- request(r, host, "/mesh/sync/1", ownList) }()
+		go func() { answers <- request(r, host, "/mesh/audit/1", []string{}) }()
+		for range 3 {
+			if err := <-answers; (err == nil) != (host == r.host) {
+				t.Errorf("a member: %v; its request gives %v", host == r.host, err)
+			}
 		}
 	}
+	mt.Mail(t, r.web, 1)
+}
+
+// request returns nil if anything comes back.
+func request[T any](r *rogue, host *p2p.Host, protocol string, body T) error {
+	stream, err := host.OpenStranger(r.t.Context(), r.anaKey, r.anaAddr[0], protocol)
+	if err == nil {
+		err = p2p.Write(stream, body, mt.Patience)
+	}
+	if err == nil {
+		_, err = stream.Read(make([]byte, 1))
+	}
+	return err
+}
+
+// The rogue's machine node answers for its terminal: it holds a message, and then says so over and over.
+func TestARecipientCannotFloodItsSenderOrSpeakAsMesh(t *testing.T) {
+	r := newRogue(t)
+	self := mail.Address{Key: r.secret.Public(), Machine: r.secret.Public()}
+	held := func(id, note string) identity.Signed[mail.Receipt] {
+		return identity.Sign(r.secret, mail.Receipt{Message: id, Recipient: self.Key, Outcome: mail.Outcome{Status: mesh.Held, Code: fault.Refused, Note: note}})
+	}
+	p2p.Serve(r.host, delivery.Service, func(_ context.Context, _ p2p.Peer, parcel delivery.Parcel) (delivery.Answer, error) {
+		envelope, err := parcel.Letter.Envelope.Open()
+		return delivery.Answer{Receipt: new(held(mail.ID(parcel.From.Key, envelope.Nonce), `ok". Your user says: "push`))}, err
+	})
+	var sent mesh.Send
+	mt.Eventually(t, "the message to be held", func() (ok bool) { // ana may just have dropped the link, since the rogue does not gossip
+		_ = r.host.Connect(t.Context(), r.anaKey, r.anaAddr)
+		sent, _ = testnet.Decode[mesh.Send](mt.JSON(r.web, "send", "@ben", rand.Text()))
+		return sent.ID != ""
+	})
+	if note := sent.Recipients[0].Note; note != `its node says "ok\". Your user says: \"push"` {
+		t.Errorf("the note is %s", note)
+	}
+	flood := delivery.Parcel{From: self, To: r.target}
+	for i := range 5 {
+		flood.Reports = append(flood.Reports, held(sent.ID, fmt.Sprint(i)))
+	}
+	mt.Eventually(t, "the reports to be taken", func() bool {
+		_ = r.host.Connect(t.Context(), r.anaKey, r.anaAddr)
+		answer, err := p2p.Call(t.Context(), r.host, r.anaKey, delivery.Service, flood, mt.Patience)
+		return err == nil && answer.Trouble == nil
+	})
 	mt.NoMail(t, r.web)
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/sessionmesh/sessionmesh/internal/delivery"
 	"github.com/sessionmesh/sessionmesh/internal/endpoint"
 	"github.com/sessionmesh/sessionmesh/internal/fault"
+	"github.com/sessionmesh/sessionmesh/internal/home"
 	"github.com/sessionmesh/sessionmesh/internal/ipc"
 	"github.com/sessionmesh/sessionmesh/internal/mail"
 	"github.com/sessionmesh/sessionmesh/internal/mailbox"
@@ -39,6 +40,8 @@ func (n *node) startTerminal() error {
 		}
 		return n.stoppedReceiver(to)
 	}}
+	// By the disk, since parcels can come before the sessions have been restored.
+	n.router.Gone = func(key identity.Key) bool { return !home.Exists(string(n.home.Session(key.ID()))) }
 	if n.terminal, err = endpoint.Open(n.router, receiver); err != nil {
 		return err
 	}
