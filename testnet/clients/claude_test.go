@@ -141,3 +141,16 @@ func TestClaudeWakesAfterAnInterruption(t *testing.T) {
 	p.press("Escape")
 	l.wakes("web", "after the escape")
 }
+
+func TestClaudeIsWorkingAgainOnceItsPromptIsAnswered(t *testing.T) {
+	l := newLaptop(t, "claude")
+	p := l.claude("web", "--settings", `{"permissions":{"ask":["Bash"]}}`)
+	l.model.on("build it", shell("touch began; until [ -e go-on ]; do sleep 0.1; done; touch ended"))
+	p.prompt("build it")
+	l.session("web", "waiting")
+	p.await("Do you want to proceed").choose("Yes")
+	l.awaitFile("shop/began")
+	l.session("web", "working")
+	l.file("shop/go-on", "")
+	l.awaitFile("shop/ended") // so no hook at the tool's end has told
+}

@@ -44,6 +44,34 @@ func (p *pane) await(text string) *pane {
 // press sends keys by their tmux names.
 func (p *pane) press(keys ...string) { p.tmux(append([]string{"send-keys", "-t", p.name}, keys...)...) }
 
+// choose picks an option of a menu.
+func (p *pane) choose(option string) {
+	p.l.t.Helper()
+	p.await(option)
+	marked := regexp.MustCompile(`[❯›][ .\d]*` + regexp.QuoteMeta(option))
+	p.pressUntil("Down", func() bool { return marked.MatchString(p.screen()) })
+	p.pressUntil("Enter", func() bool { return !marked.MatchString(p.screen()) })
+}
+
+// keyWait is how long a key gets to show its effect. The clients drop keys that come just after a
+// menu has opened, but one that is repeated too soon would count twice.
+const keyWait = 5 * time.Second
+
+func (p *pane) pressUntil(key string, done func() bool) {
+	p.l.t.Helper()
+	var pressed time.Time
+	eventually(p.l.t, p.name+" takes the key "+key, func() bool {
+		if done() {
+			return true
+		}
+		if time.Since(pressed) > keyWait {
+			p.press(key)
+			pressed = time.Now()
+		}
+		return false
+	})
+}
+
 // draft types text without sending it.
 func (p *pane) draft(text string) {
 	p.l.t.Helper()
@@ -103,9 +131,7 @@ func (l *laptop) codex(flags ...string) *pane {
 func (l *laptop) trust(p *pane) *pane {
 	l.t.Helper()
 	if !l.trusted {
-		p.await("Trust all")
-		p.press("2")
-		p.press("Enter")
+		p.choose("Trust all")
 		l.trusted = true
 	}
 	return p.await("Ask Codex")

@@ -57,7 +57,7 @@ func TestAClaudeWorkerOnAnotherMachineRaisesItsHandAndWakesItsSupervisor(t *test
 	m.on("| Keep the column.", shell("echo kept > migration.sql"))
 	p := ana.claude("boss")
 	p.prompt("split the work")
-	p.await("Do you want to proceed?").press("Enter") // setup does not approve spawning
+	p.await("Do you want to proceed?").choose("Yes") // setup does not approve spawning
 	mt.Contains(t, m.await("migrate the orders").All, "You are api on the machine ben", "boss@ana drives you")
 	ana.session("boss", "idle")
 	close(resting)
@@ -83,13 +83,6 @@ func TestAWorkerAtClaudesTrustPromptIsLetThroughByAttaching(t *testing.T) {
 	l.send("api", "sent before it came up")
 	p := l.open("mesh", "attach", "api").await("trust this folder")
 	mt.Contains(t, l.run("mesh", "workers"), "starting", "has not come up", "mesh attach api")
-	eventually(t, "yes is chosen", func() bool {
-		chosen := regexp.MustCompile(`❯[ .\d]*Yes`).MatchString(p.screen())
-		if !chosen {
-			p.press("Down")
-		}
-		return chosen
-	})
-	p.press("Enter")
+	p.choose("Yes, I trust")
 	mt.Contains(t, l.model.await("| sent before it came up").All, "look around")
 }

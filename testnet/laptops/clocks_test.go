@@ -25,11 +25,19 @@ const shiftSource = `package time
 
 import "syscall"
 
+var clocks = [...]int{clockFile("CLOCK_ZONE"), clockFile("CLOCK_PASSED")}
+
+func clockFile(variable string) int {
+	path, _ := syscall.Getenv(variable)
+	fd, _ := syscall.Open(path, syscall.O_RDONLY|syscall.O_CLOEXEC, 0)
+	return fd
+}
+
+// The scheduler itself calls Now when a timer fires, and there only a raw system call is allowed.
 func shift() (seconds int64) {
-	for _, name := range []string{"CLOCK_ZONE", "CLOCK_PASSED"} {
-		var file syscall.Stat_t
-		if path, ok := syscall.Getenv(name); ok && syscall.Stat(path, &file) == nil {
-			seconds += file.Size
+	for _, fd := range clocks {
+		if size, _, err := syscall.RawSyscall(syscall.SYS_LSEEK, uintptr(fd), 0, 2); fd > 2 && err == 0 {
+			seconds += int64(size)
 		}
 	}
 	return seconds
@@ -68,10 +76,9 @@ func TestClocksAnHourApart(t *testing.T) {
 	o := newOffice(t)
 	ana, ben := o.host("ana"), o.host("ben")
 	zone, passed := filepath.Join(o.net.Dir, "zone"), filepath.Join(o.net.Dir, "passed")
-	set := func(clock string, ahead time.Duration) {
-		o.must(os.WriteFile(clock+".new", make([]byte, ahead/time.Second), 0o600))
-		o.must(os.Rename(clock+".new", clock))
-	}
+	set := func(clock string, ahead time.Duration) { o.must(os.Truncate(clock, int64(ahead/time.Second))) }
+	o.must(os.WriteFile(zone, nil, 0o600))
+	o.must(os.WriteFile(passed, nil, 0o600))
 	set(zone, time.Hour)
 	ana.Binary, ana.Env = binary, []string{"CLOCK_PASSED=" + passed}
 	ben.Binary, ben.Env = binary, []string{"CLOCK_PASSED=" + passed, "CLOCK_ZONE=" + zone}
