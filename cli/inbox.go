@@ -9,6 +9,8 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/sessionmesh/sessionmesh/internal/agents"
+	"github.com/sessionmesh/sessionmesh/internal/agents/wake"
 	"github.com/sessionmesh/sessionmesh/internal/stamp"
 	"github.com/sessionmesh/sessionmesh/mesh"
 )
@@ -26,10 +28,11 @@ func (a *app) inboxCommand() *cobra.Command {
 			done := waiting("waiting up to %v for mail", wait)
 			messages, err := a.client.Inbox(ctx, wait)
 			done()
-			if err == nil {
-				err = show(a, messages, func(w io.Writer) { printInbox(w, messages) })
+			if err != nil {
+				return err
 			}
-			if err != nil || peek {
+			messages, rest := a.page(ctx, messages)
+			if err := show(a, messages, func(w io.Writer) { printInbox(w, messages, rest) }); err != nil || peek {
 				return err
 			}
 			return a.client.MarkRead(ctx, messages...)
@@ -40,8 +43,36 @@ func (a *app) inboxCommand() *cobra.Command {
 	return cmd
 }
 
-func printInbox(w io.Writer, messages []mesh.Message) {
-	if len(messages) == 0 {
+// page splits off the mail that an agent client's shell would cut short, which must stay unread.
+// JSON is for programs, and is whole.
+func (a *app) page(ctx context.Context, messages []mesh.Message) (shown, rest []mesh.Message) {
+	const frame = 200 // a stamp, and the line on how to answer
+	room := agents.MaxResult
+	for i, m := range messages {
+		if room -= frame + len(stamp.Body(m)); room < 0 && !a.json {
+			if self, err := a.client.Whoami(ctx); err == nil && self.Wake != string(wake.Inbox) {
+				return messages[:i], messages[i:]
+			}
+			break
+		}
+	}
+	return messages, nil
+}
+
+func printRest(w io.Writer, shown, rest []mesh.Message) {
+	switch {
+	case rest == nil:
+	case len(shown) > 0:
+		fmt.Fprintf(w, "\n%d more unread: run mesh inbox again.\n", len(rest))
+	default:
+		fmt.Fprintf(w, "%s\nIts %d bytes are too many for your shell, so it stays unread. Read it with the inbox tool, or: mesh inbox --json > FILE\n",
+			stamp.Line(rest[0]), len(rest[0].Text))
+	}
+}
+
+func printInbox(w io.Writer, messages, rest []mesh.Message) {
+	defer printRest(w, messages, rest)
+	if len(messages)+len(rest) == 0 {
 		fmt.Fprintln(w, "No unread mail.")
 	}
 	for i, m := range messages {

@@ -12,6 +12,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/sessionmesh/sessionmesh/internal/agents"
+	"github.com/sessionmesh/sessionmesh/internal/agents/wake"
 	"github.com/sessionmesh/sessionmesh/internal/api"
 	"github.com/sessionmesh/sessionmesh/internal/fault"
 	"github.com/sessionmesh/sessionmesh/internal/local"
@@ -36,7 +37,7 @@ is the command's. Whatever it starts is part of the same session. Codex is given
 			if r.Dir, err = os.Getwd(); err != nil {
 				return err
 			}
-			r.Anchor, r.Agent = proc.Self(), filepath.Base(args[0])
+			r.Anchor, r.Agent, r.PromptsOff = proc.Self(), filepath.Base(args[0]), wake.StartsInBypass(agents.Starts(args), args, r.Dir)
 			r.Name, r.Mission = cmp.Or(r.Name, os.Getenv("MESH_NAME")), cmp.Or(r.Mission, os.Getenv("MESH_MISSION"))
 			s, err := local.CallMachine[mesh.Session](ctx, a.conn, api.Register, r)
 			if err != nil {

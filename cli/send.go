@@ -138,13 +138,14 @@ An answer that comes later arrives as mail.
 			done := waiting("waiting up to %v for %s to answer", timeout, args[0])
 			answer, err := a.client.Ask(ctx, args[0], text, timeout)
 			done()
-			if err == nil {
-				err = show(a, answer, func(w io.Writer) { printMessage(w, answer) })
-			}
 			if err != nil {
 				return err
 			}
-			return a.client.MarkRead(ctx, answer)
+			shown, rest := a.page(ctx, []mesh.Message{answer})
+			if err := show(a, answer, func(w io.Writer) { printInbox(w, shown, rest) }); err != nil {
+				return err
+			}
+			return a.client.MarkRead(ctx, shown...)
 		}),
 	}
 	cmd.Flags().DurationVar(&timeout, "timeout", agents.AskWait(), "how long to wait")

@@ -15,6 +15,8 @@ type Duty struct {
 	RaisedAt int64 `json:"raised_at,omitempty"`
 	// Asked is the question with which its latest turn ended, if that had no answer yet.
 	Asked string `json:"asked,omitempty"`
+	// Failed says that its latest turn ended in an error of its client.
+	Failed bool `json:"failed,omitempty"`
 
 	// Its machine adds the rest when it stops. Ended completes a sentence: "exited with status 3".
 	Ended string `json:"ended,omitempty"`

@@ -65,7 +65,7 @@ type Event struct {
 	Command string `json:"command,omitempty"`
 	// Writes are the files that an edit tool creates, changes or deletes: absolute, if Dir is known.
 	Writes []string `json:"writes,omitempty"`
-	// Failed is set after a tool that the client reports as failed.
+	// Failed is set after a tool or a turn that the client reports as failed.
 	Failed bool `json:"failed,omitempty"`
 	// ToolDir is where Command runs, if the tool names a folder other than Dir.
 	ToolDir string `json:"tool_dir,omitempty"`

@@ -11,6 +11,10 @@ import (
 // what exceeds about 10,000 characters, and no character is shorter than a byte.
 const MaxContext = 9500
 
+// MaxResult is how many bytes of a tool's result a client is given at once. Each cuts a longer one
+// short or sets it aside, and mail in it would count as read.
+const MaxResult = 24 << 10
+
 // An Output is what a hook has to say. It cannot approve or refuse anything.
 type Output struct {
 	// Context is for the model. At [TurnEnd] it makes the turn go on.

@@ -30,7 +30,7 @@ func parseHook(client Client, input []byte) (Event, error) {
 	}
 	e := Event{
 		Client: client, Kind: p.kind(), Session: p.Session, Title: p.Title, Dir: p.Dir, Mode: p.Mode,
-		Subagent: p.Agent != "", Helper: p.Agent, Failed: p.Event == "PostToolUseFailure", File: p.File, hook: p.Event,
+		Subagent: p.Agent != "", Helper: p.Agent, Failed: p.Event == "PostToolUseFailure" || p.Event == "StopFailure", File: p.File, hook: p.Event,
 	}
 	switch e.Kind {
 	case Start:
@@ -147,7 +147,7 @@ func parsePlugin(client Client, input []byte) (Event, error) {
 	case "event.session.idle":
 		e.Kind = TurnEnd
 	case "event.session.error":
-		e.Kind = Idle
+		e.Kind, e.Failed = Idle, true
 	case "event.session.compacted":
 		e.Kind = Compacted
 	case "dispose":

@@ -50,11 +50,18 @@ func (p Process) Shared(c Client) bool {
 	return false
 }
 
+// Starts returns the client that a command line starts, or "" for any other program.
+func Starts(command []string) Client {
+	program := filepath.Base(command[0])
+	client, _ := Named(strings.TrimSuffix(program, filepath.Ext(program)))
+	return client
+}
+
 // Alone returns a command line that keeps the client's hooks inside its own process tree. Codex
 // otherwise leaves them to a server, which cannot tell its terminals apart.
 func Alone(command []string) []string {
 	chosen := func(arg string) bool { return arg == "--no-daemon" || strings.HasPrefix(arg, "--remote") }
-	if program := filepath.Base(command[0]); strings.TrimSuffix(program, filepath.Ext(program)) != string(Codex) || slices.ContainsFunc(command, chosen) {
+	if Starts(command) != Codex || slices.ContainsFunc(command, chosen) {
 		return command
 	}
 	return slices.Concat(command[:1], []string{"--no-daemon"}, command[1:])
@@ -67,6 +74,8 @@ func (p Process) Mode(c Client) string {
 	switch c {
 	case Claude:
 		flags = []string{"--dangerously-skip-permissions", "--permission-mode=" + Bypass}
+	case Codex:
+		flags = []string{"--dangerously-bypass-approvals-and-sandbox", "--yolo"}
 	case Gemini:
 		flags = []string{"--yolo", "-y", "--approval-mode=yolo"}
 	case Opencode:

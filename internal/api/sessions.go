@@ -40,5 +40,6 @@ type Registration struct {
 	Dir        string   `json:"dir,omitempty"`
 	ClientIDs  []string `json:"client_ids,omitempty"`
 	Spawned    *Spawned `json:"-"` // as Supervisor
+	Inside     *Spawned `json:"-"` // as Supervisor
 	PromptsOff bool     `json:"prompts_off,omitempty"`
 }

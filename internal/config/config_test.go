@@ -40,7 +40,7 @@ func TestAnErrorNamesTheKeyAndItsLine(t *testing.T) {
 	for text, want := range map[string]string{
 		"\nmachin = 'x'":                          "line 2: unknown key machin",
 		"[limits]\n\nport = 1":                    "line 3: unknown key limits.port",
-		"[networks]":                               "line 1: unknown key networks",
+		"[networks]":                              "line 1: unknown key networks",
 		"\nmachine = 'my laptop'":                 "line 2: machine:",
 		"machine = ana":                           "line 1: machine = ana:",
 		"machine = “ana”":                         "line 1: machine = “ana”:",

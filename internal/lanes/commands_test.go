@@ -69,6 +69,8 @@ var loud = []struct{ command, kind, files string }{
 	{`cp one.go api`, writes, "api/one.go"},
 	{`rm -f api/{auth,db}.go`, writes, "api/auth.go, api/db.go"},
 	{`rm -rf api`, writes, "api"},
+	{`gofmt -w api`, writes, "api"},
+	{`npx prettier --write .`, writes, "api/**, api/auth.go, api/new.go"},
 	{`git rm api/db.go`, writes, "api/db.go"},
 	{`git mv one.go api/two.go`, writes, "api/two.go"},
 	{`D=api; touch "$D/x.go"`, writes, "api/x.go"},
@@ -91,7 +93,7 @@ var quiet = []string{
 	`undo() { git reset --hard; }`, `grep -r "rm api/db.go" .`, `cat api/db.go`, `sed -n 1,5p api/db.go`,
 	`sed s/a/b/ api/db.go > web/db.go`, `sed -i s,api/db.go,x, one.go`, `cp api/db.go web/`, `wc -l < api/db.go`,
 	`go test ./api/... >/dev/null 2>&1`, `echo 'x > api/db.go'`, `(cd api); touch db.go`, `cd api | cat; rm db.go`,
-	`rm -rf web/dist`, `touch api2/x apiary.go`, `echo x > "$OUT/api/db.go"`, `gofmt -l api/db.go`,
+	`rm -rf web/dist`, `touch api2/x apiary.go`, `echo x > "$OUT/api/db.go"`, `gofmt -l api/db.go`, `gofmt -w web`,
 	`[[ a > api/db.go ]]`, `diff <(ls) api/db.go`, `touch -r api/db.go one.go`, `command -v git`, ``, `)(`,
 }
 

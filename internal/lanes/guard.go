@@ -29,7 +29,7 @@ type guard struct {
 }
 
 func (g guard) check(ctx context.Context, a shell.Action) []finding {
-	if a.Verb == shell.Write || a.Verb == shell.Remove {
+	if isWrite(a) {
 		return g.write(ctx, a)
 	}
 	c := repo.Find(a.Dir)
@@ -71,6 +71,9 @@ func (g guard) write(ctx context.Context, a shell.Action) []finding {
 		return nil
 	}
 	c := repo.Find(filepath.Dir(path))
+	if a.Verb == shell.Rewrite {
+		c = repo.Find(path)
+	}
 	file, _ := relative(c.Root, path)
 	place := Session{Root: c.Root, Repo: c.Key()}
 	if place.Repo == g.self.Repo {
@@ -87,7 +90,7 @@ func (g guard) write(ctx context.Context, a shell.Action) []finding {
 		case a.Verb == shell.Remove && peer.Local && wholeCheckout:
 			f.relation, f.files = SameCheckout, []string{peer.Root}
 		case f.relation == Unrelated:
-		case a.Verb == shell.Remove:
+		case a.Verb != shell.Write:
 			f.files = lane.reach(file)
 		case lane.holds(file):
 			f.files = []string{file}
@@ -216,8 +219,10 @@ func selects(specs []string, file string) bool {
 // "git checkout" is a branch or a path.
 func resolve(a shell.Action, known func(path string) bool) shell.Action {
 	switch a.Verb {
-	case shell.Write:
-		a.Paths = []string{repo.Resolve(a.Paths[0])}
+	case shell.Write, shell.Rewrite:
+		if a.Paths = []string{repo.Resolve(a.Paths[0])}; !isDir(a.Paths[0]) {
+			a.Verb = shell.Write
+		}
 	case shell.Remove: // removing a link leaves what it points to
 		a.Paths = []string{filepath.Join(repo.Resolve(filepath.Dir(a.Paths[0])), filepath.Base(a.Paths[0]))}
 	case shell.Checkout:

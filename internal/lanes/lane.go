@@ -121,8 +121,16 @@ func (s Session) laneIn(c repo.Checkout) (Lane, bool) {
 	if s.Root == c.Root {
 		return s.Lane, true
 	}
-	prefix, ok := relative(s.Root, c.Root)
-	if !ok || s.Repo == c.Key() { // a worktree kept inside its main checkout has files of its own
+	if s.Repo == c.Key() { // a worktree kept inside its main checkout has files of its own
+		return Lane{}, false
+	}
+	return s.Inward(s.Root, c.Root)
+}
+
+// Inward returns the part of the lane of the folder root that lies in inner, as seen from there.
+func (l Lane) Inward(root, inner string) (Lane, bool) {
+	prefix, ok := relative(root, inner)
+	if !ok {
 		return Lane{}, false
 	}
 	descend := func(entries []string) (inside []string) {
@@ -133,8 +141,8 @@ func (s Session) laneIn(c repo.Checkout) (Lane, bool) {
 		}
 		return inside
 	}
-	lane := Lane{Paths: descend(s.Paths), Edited: descend(s.Edited)}
-	if s.declares(prefix) {
+	lane := Lane{Paths: descend(l.Paths), Edited: descend(l.Edited)}
+	if l.declares(prefix) {
 		lane.Paths = []string{everything}
 	}
 	return lane, len(lane.Paths)+len(lane.Edited) > 0

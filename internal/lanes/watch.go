@@ -223,7 +223,9 @@ func read(self Session, peers []Session, call Call) []shell.Action {
 	return actions
 }
 
-func isWrite(a shell.Action) bool { return a.Verb == shell.Write || a.Verb == shell.Remove }
+func isWrite(a shell.Action) bool {
+	return a.Verb == shell.Write || a.Verb == shell.Rewrite || a.Verb == shell.Remove
+}
 
 func movesHead(self Session, a shell.Action) bool {
 	return (a.Verb == shell.Switch || a.Verb == shell.Commit || a.Verb == shell.MoveHead) && repo.Find(a.Dir).Root == self.Root

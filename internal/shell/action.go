@@ -9,6 +9,7 @@ type Verb int
 // The effects that matter to others who work in the same files.
 const (
 	Write    Verb = iota + 1 // changes or creates the files in Paths
+	Rewrite                  // may change any file under Paths, as a formatter does
 	Remove                   // deletes or moves Paths, with everything under them
 	Stage                    // adds Paths to git's index
 	Commit                   // moves HEAD along its branch

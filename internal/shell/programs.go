@@ -152,7 +152,7 @@ func inPlace(scriptFlags ...string) program {
 
 func (s *scope) formatter(args []string) {
 	if o := parseOptions(args, "-r", "--config", "--ignore-path"); o.has("-w", "--write") {
-		s.touch(Write, o.operands...)
+		s.touch(Rewrite, o.operands...)
 	}
 }
 

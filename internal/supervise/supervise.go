@@ -58,7 +58,7 @@ func (d *Desk) status(e *gossip.Entry) workers.Status {
 	duty := e.Card.Duty
 	return workers.Status{
 		ID: e.ID, State: workers.State(e.State()), Turns: duty.Turns, Raises: duty.Raises,
-		Asked: duty.Asked != "" && e.Live(), Clean: duty.Clean, Sacked: duty.StoppedBy == d.Endpoint.Self.Key.ID(),
+		Asked: duty.Asked != "" && e.Live(), Failed: duty.Failed && e.Live(), Clean: duty.Clean, Sacked: duty.StoppedBy == d.Endpoint.Self.Key.ID(),
 	}
 }
 

@@ -6,6 +6,8 @@ import (
 	"strings"
 
 	"github.com/sessionmesh/sessionmesh/gossip"
+	"github.com/sessionmesh/sessionmesh/internal/agents"
+	"github.com/sessionmesh/sessionmesh/internal/agents/wake"
 	"github.com/sessionmesh/sessionmesh/internal/quote"
 	"github.com/sessionmesh/sessionmesh/internal/workers"
 )
@@ -31,8 +33,12 @@ func blocked(e *gossip.Entry) string {
 		return "its machine, " + e.Machine.Name + ", is unreachable"
 	case state == workers.Starting:
 		return "has not come up, and may be at a trust or login prompt; " + howToLook(e)
+	case state == workers.Waiting && (e.Card.Agent == string(agents.Codex) || e.Card.Agent == string(agents.Gemini)): // they do not tell
+		return "at a permission prompt, or still running what was approved there; " + howToLook(e)
 	case state == workers.Waiting:
 		return "at a permission prompt; " + howToLook(e)
+	case state == workers.Idle && e.Card.Duty.Failed:
+		return "its turn ended in its client's error, such as a rate limit or a lapsed login; " + howToLook(e)
 	case state == workers.Idle && e.Card.Duty.Asked != "":
 		return "waits for an answer to: " + quote.Preview(e.Card.Duty.Asked, maxNote)
 	}
@@ -86,7 +92,11 @@ func Briefing(card *gossip.Card, dir *gossip.Directory) string {
 	if e := dir.Find(boss); e != nil {
 		boss = e.Name + "@" + e.Machine.Name
 	}
+	then := "end your turn, and the answer comes as mail"
+	if card.Wake == string(wake.None) {
+		then = "wait for the answer with `inbox` (wait 10m), since nothing can wake you"
+	}
 	return fmt.Sprintf("You are a worker: the session %s drives you, so take your tasks from its mail. "+
-		"For a decision outside your task, do not ask the human: `raise` your hand and end your turn, and the answer comes as mail. "+
-		"Note progress with `declare`. When you are done, just end your turn: your supervisor is told.\n", boss)
+		"For a decision outside your task, do not ask the human: `raise` your hand and %s. "+
+		"Note progress with `declare`. When you are done, just end your turn: your supervisor is told.\n", boss, then)
 }

@@ -34,12 +34,15 @@ func onlyVisits(card *gossip.Card, to repo.Checkout) bool {
 }
 
 // Move gives a card the place of another, which [Place] has filled. Declared paths hold in any checkout
-// of their project, and a whole lane in a folder above its own.
+// of their project, a whole lane in a folder above its own, and in a repository below that what lies there.
 func Move(card *gossip.Card, place gossip.Card) {
 	if place.Root != card.Root {
 		lane := lanes.Lane{Paths: card.Paths}
 		if place.Repo != card.Repo && (place.Project == "" || place.Project != card.Project) {
-			lane, _ = lanes.Lane{Paths: card.Paths, Edited: card.Edited}.Outward(card.Root, place.Root)
+			whole, above := lanes.Lane{Paths: card.Paths, Edited: card.Edited}, false
+			if lane, above = whole.Outward(card.Root, place.Root); !above {
+				lane, _ = whole.Inward(card.Root, place.Root)
+			}
 		}
 		card.Paths, card.Edited = lane.Paths, lane.Edited
 		card.Base, card.Switched, card.Committed = place.Base, "", ""

@@ -14,6 +14,8 @@ func TestALaneFollowsItsSession(t *testing.T) {
 	lib, tree := filepath.Join(root, "lib"), filepath.Join(root, ".trees", "side")
 	repotest.Git(t, root, "submodule", "add", "-q", other, "lib")
 	repotest.Git(t, root, "worktree", "add", "-q", "-b", "side", tree)
+	code := repotest.Dir(t)
+	repotest.Git(t, code, "init", "-q", "api")
 	const whole = "[api/] [a.go]"
 	for name, row := range map[string]struct{ from, to, root, lane string }{
 		"subfolder":          {root, filepath.Join(root, "api"), root, whole},
@@ -21,6 +23,7 @@ func TestALaneFollowsItsSession(t *testing.T) {
 		"out of a submodule": {lib, root, root, "[lib/api/] [lib/a.go]"},
 		"worktree":           {root, tree, tree, "[api/] []"},
 		"another project":    {root, other, other, "[] []"},
+		"into a repository":  {code, filepath.Join(code, "api"), filepath.Join(code, "api"), "[**] []"},
 		"outside git":        {plain, filepath.Join(plain, "notes"), plain, whole},
 	} {
 		var card gossip.Card

@@ -39,6 +39,8 @@ type Record struct {
 	Shared      bool                                  `json:"shared,omitempty"`
 	// Spawned is set for a session that mesh spawn started.
 	Spawned *api.Spawned `json:"spawned,omitempty"`
+	// Inside is set for one that began in the process tree of such a session, whose limits it shares.
+	Inside *api.Spawned `json:"inside,omitempty"`
 	// Stopped is zero while the session is live.
 	Stopped time.Time `json:"stopped,omitzero"`
 	// Busy says that a stopped session's mailbox may have something to send or to expire, so that the

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/sessionmesh/sessionmesh/internal/fault"
+	"github.com/sessionmesh/sessionmesh/internal/repo"
 )
 
 // An Allowance lets one person's machines start workers in one folder.
@@ -65,6 +66,16 @@ func Resolve(allowed []Allowance, person, name string) (string, error) {
 // Covers reports whether a real path lies in what a person is allowed.
 func Covers(allowed []Allowance, person, path string) bool {
 	return slices.ContainsFunc(allowed, func(a Allowance) bool { return a.Person == person && within(a.Path, path) })
+}
+
+// CoversInAnyWorktree is like [Covers], and also takes the same folders in the repository's other worktrees.
+func CoversInAnyWorktree(allowed []Allowance, person, path string) bool {
+	checkout := repo.Find(path)
+	below, _ := filepath.Rel(checkout.Root, path)
+	return Covers(allowed, person, path) || slices.ContainsFunc(allowed, func(a Allowance) bool {
+		own := repo.Find(a.Path)
+		return own.Key() == checkout.Key() && Covers([]Allowance{a}, person, filepath.Join(own.Root, below))
+	})
 }
 
 func within(root, path string) bool {

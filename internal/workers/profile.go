@@ -12,6 +12,7 @@ import (
 	"unicode"
 	"unicode/utf8"
 
+	"github.com/sessionmesh/sessionmesh/internal/agents"
 	"github.com/sessionmesh/sessionmesh/internal/config"
 	"github.com/sessionmesh/sessionmesh/internal/fault"
 )
@@ -23,21 +24,22 @@ const MaxPrompt = 100 << 10
 // worker is at 2. It stops agents that hand a task on for ever.
 const MaxDepth = 4
 
-// noTask is the prompt of a built-in agent that was given none. Some clients run no hook before
+// noTask is the prompt of a known client that was given none. Some clients run no hook before
 // their first turn, so without one they would never be heard from.
 const noTask = "You have no task yet. Act on any mesh mail that you are shown; otherwise end your turn and wait for some."
 
 // A Profile is a way to start an agent. Only its name ever comes from another machine.
 type Profile struct {
-	Name    string
+	Name string
+	// Client is the client that it runs, if mesh knows that.
+	Client  agents.Client
 	command []string
-	builtIn bool
 }
 
 // FindProfile looks in the user's profiles, then in the built-in ones.
 func FindProfile(name string, configured map[string]config.Agent) (Profile, error) {
 	if agent, ok := configured[name]; ok {
-		return Profile{Name: name, command: agent.Command}, nil
+		return Profile{name, agents.Starts(agent.Command), agent.Command}, nil
 	}
 	builtIn := map[string][]string{
 		"claude": {"claude", "--name", "{name}", "{prompt}"},
@@ -47,16 +49,13 @@ func FindProfile(name string, configured map[string]config.Agent) (Profile, erro
 		"opencode": {"opencode", "--prompt", "{prompt}"},
 	}
 	if command, ok := builtIn[name]; ok {
-		return Profile{Name: name, command: command, builtIn: true}, nil
+		return Profile{name, agents.Starts(command), command}, nil
 	}
 	known := slices.AppendSeq(slices.Collect(maps.Keys(builtIn)), maps.Keys(configured))
 	slices.Sort(known)
 	return Profile{}, fault.New(fault.Usage, "there is no agent profile %q", name).
 		Try("use one of %s, or add [agents.NAME] to that machine's config.toml", strings.Join(slices.Compact(known), ", "))
 }
-
-// BuiltIn reports whether the profile is one of the clients that mesh knows.
-func (p Profile) BuiltIn() bool { return p.builtIn }
 
 // TakesPrompt reports whether the command line has a place for the prompt.
 func (p Profile) TakesPrompt() bool {
@@ -79,14 +78,14 @@ func CheckPrompt(prompt string) error {
 // argument that could pass for a flag or a subcommand gets a space in front, which no parser takes
 // for either and no model minds.
 func (p Profile) Args(name, prompt string) []string {
-	if p.builtIn && strings.TrimSpace(prompt) == "" {
+	if p.Client != "" && strings.TrimSpace(prompt) == "" {
 		prompt = noTask
 	}
 	// The clients trim a prompt, and may then take it for a slash command or a line for their shell.
-	if p.builtIn && strings.IndexAny(strings.TrimLeftFunc(prompt, isBlank), "/!") == 0 {
+	if p.Client != "" && strings.IndexAny(strings.TrimLeftFunc(prompt, isBlank), "/!") == 0 {
 		prompt = "Your task: " + prompt
 	}
-	if p.builtIn && !strings.ContainsAny(prompt, " \n") { // as in "claude update"
+	if p.Client != "" && !strings.ContainsAny(prompt, " \n") { // as in "claude update"
 		prompt = " " + prompt
 	}
 	fill := strings.NewReplacer("{name}", name, "{prompt}", prompt)

@@ -41,6 +41,7 @@ type Status struct {
 	Turns  int  // turns that have ended
 	Raises int  // times that it raised its hand
 	Asked  bool // its latest turn ended with a question that had no answer yet
+	Failed bool // its latest turn ended in an error of its client
 	Clean  bool // it stopped by exiting with status 0
 	Sacked bool // it was stopped by this supervisor
 	// Covered is until when its own workers keep it busy, though it is idle; see [Cover].
@@ -154,7 +155,7 @@ func (w Watch) observe(status Status, now time.Time, r *Review) Seen {
 	if status.Raises > seen.Raises {
 		r.News = append(r.News, Event{status.ID, Raised})
 	}
-	if status.Asked { // the supervisor was woken for the question, and the turn's end is no finish
+	if status.Asked || status.Failed { // the supervisor is woken for either, and the turn's end is no finish
 		seen.Owed = false
 	} else if finished {
 		seen.Owed = true
@@ -167,6 +168,9 @@ func (w Watch) observe(status Status, now time.Time, r *Review) Seen {
 		r.tell(Event{status.ID, kind})
 	}
 	limit := stallLimit(seen.State)
+	if seen.State == Idle && status.Failed {
+		limit = settle
+	}
 	switch due, stalls := seen.Since.Add(limit), limit > 0; {
 	case seen.Told:
 	case seen.State == Stopped && status.Sacked:

@@ -14,6 +14,7 @@ import (
 
 func TestAPromptStaysData(t *testing.T) {
 	configured := map[string]config.Agent{
+		"mine":   {Command: []string{"/opt/claude", "{prompt}"}},
 		"plain":  {Command: []string{"agent", "{prompt}"}},
 		"dashes": {Command: []string{"agent", "--", "{prompt}"}},
 		"joined": {Command: []string{"agent", "--as={name}", "--task={prompt}"}},
@@ -31,6 +32,8 @@ func TestAPromptStaysData(t *testing.T) {
 		{"claude", "update", []string{"claude", "--name", "api", " update"}},
 		{"claude", "/add-dir /", []string{"claude", "--name", "api", "Your task: /add-dir /"}},
 		{"gemini", "\n!touch x", []string{"gemini", "-i", "Your task: \n!touch x"}},
+		{"mine", "update", []string{"/opt/claude", " update"}},
+		{"mine", "!rm x", []string{"/opt/claude", "Your task: !rm x"}},
 		{"codex", "", []string{"codex", "--no-daemon", noTask}},
 		{"gemini", "--yolo", []string{"gemini", "-i", " --yolo"}},
 		{"opencode", "fix it", []string{"opencode", "--prompt", "fix it"}},

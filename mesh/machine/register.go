@@ -24,6 +24,9 @@ func (n *node) serveSessions() {
 		if err := n.mayRegister(caller, r); err != nil {
 			return mesh.Session{}, err
 		}
+		if above, _ := anchor.Nearest(n.home, caller.Ancestry); above != nil {
+			r.Inside = n.lineage(above.Sessions[0].ID)
+		}
 		return n.register(ctx, r)
 	})
 	ipc.Handle(&n.server, api.End, func(ctx context.Context, caller ipc.Caller, _ ipc.None) (ipc.None, error) {
@@ -145,7 +148,7 @@ func (n *node) enrol(r api.Registration, s *session, place gossip.Card) (*sessio
 	}
 	next := session{id: s.id, folder: s.folder, card: startingCard(s.card, r, place, fresh), record: uplink.Record{
 		Certificate: identity.Sign(n.secret, identity.Certificate{Session: secret.Public()}), Anchor: r.Anchor, Shared: r.Shared,
-		Spawned: cmp.Or(r.Spawned, s.record.Spawned),
+		Spawned: cmp.Or(r.Spawned, s.record.Spawned), Inside: r.Inside,
 	}}
 	n.startDuty(&next)
 	if next.record.Card, err = uplink.SignCard(secret, next.card); err == nil && fresh {

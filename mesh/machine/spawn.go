@@ -6,12 +6,14 @@ import (
 	"crypto/sha256"
 	"encoding/json"
 	"errors"
+	"os"
 	"path/filepath"
 	"sync"
 	"time"
 
 	"github.com/sessionmesh/sessionmesh/gossip"
 	"github.com/sessionmesh/sessionmesh/identity"
+	"github.com/sessionmesh/sessionmesh/internal/agents"
 	"github.com/sessionmesh/sessionmesh/internal/api"
 	"github.com/sessionmesh/sessionmesh/internal/endpoint"
 	"github.com/sessionmesh/sessionmesh/internal/fault"
@@ -94,9 +96,16 @@ func (n *node) spawn(ctx context.Context, request api.SpawnRequest) (started api
 			return started, err
 		}
 	}
-	o, parent := order{Job: request.Job, Spawner: n.secret.Public().ID()}, n.spawnedAs(request.Session)
+	o := order{Job: request.Job, Spawner: n.secret.Public().ID()}
+	if parent := n.lineage(request.Session); parent != nil {
+		o.Depth, o.Guest = parent.Depth, parent.Guest
+	}
 	if entry := dir.Find(request.Session); entry != nil {
-		o.Spawner, o.Depth, o.Guest = entry.ID, parent.Depth, parent.Guest
+		o.Spawner = entry.ID
+		// These two give their MCP servers only a few of their variables.
+		if client := agents.Client(entry.Card.Agent); client == agents.Codex || client == agents.Gemini {
+			request.Env = append(os.Environ(), request.Env...)
+		}
 		if _, err := workers.FindProfile(entry.Card.Agent, nil); err == nil {
 			o.Agent = cmp.Or(o.Agent, entry.Card.Agent)
 		}
@@ -113,7 +122,7 @@ func (n *node) spawn(ctx context.Context, request api.SpawnRequest) (started api
 		}
 	}()
 	if target.Self {
-		return n.startForLocal(o, request, parent)
+		return n.startForLocal(o, request)
 	}
 	if o.Base != "" && request.Dir != "" {
 		o.Commit, o.Project = workers.Commit(ctx, request.Dir, o.Base), repo.Find(request.Dir).Project()
@@ -154,7 +163,7 @@ func (s *spawner) reuseNonce(o *order, target identity.Key) (settle func(error))
 
 // startForLocal starts a session for a caller on this machine, in any folder. What a guest started
 // stays within what the guest was allowed.
-func (n *node) startForLocal(o order, request api.SpawnRequest, parent api.Spawned) (api.Started, error) {
+func (n *node) startForLocal(o order, request api.SpawnRequest) (api.Started, error) {
 	path := workers.ExpandHome(o.Repo)
 	if !filepath.IsAbs(path) {
 		path = filepath.Join(request.Dir, path)
@@ -163,12 +172,11 @@ func (n *node) startForLocal(o order, request api.SpawnRequest, parent api.Spawn
 	if err != nil {
 		return api.Started{}, err
 	}
-	if parent.Guest != "" && !workers.Covers(n.allowances(), parent.Guest, dir) &&
-		(!workers.Covers(n.allowances(), parent.Guest, parent.Dir) || repo.Find(dir).Key() != repo.Find(parent.Dir).Key()) {
+	if o.Guest != "" && !workers.CoversInAnyWorktree(n.allowances(), o.Guest, dir) {
 		return api.Started{}, fault.New(fault.Forbidden, "this session was started from another machine, which may not start workers in %s", dir).
 			Try("spawn in your own repository, or ask this machine's owner to run: mesh allow")
 	}
-	return n.start(o, api.Spawned{Machine: n.secret.Public(), Guest: parent.Guest, Dir: dir}, request.Env)
+	return n.start(o, api.Spawned{Machine: n.secret.Public(), Guest: o.Guest, Dir: dir}, request.Env)
 }
 
 // startForPeer starts a session for another machine, if this one's owner has allowed that.
@@ -197,5 +205,5 @@ func (n *node) startForPeer(ctx context.Context, from identity.Member, o order) 
 	if o.Commit != "" && o.Project != "" && o.Project == repo.Find(dir).Project() {
 		o.Base = o.Commit
 	}
-	return n.start(o, api.Spawned{Machine: from.Machine, Guest: guest, Dir: dir}, nil)
+	return n.start(o, api.Spawned{Machine: from.Machine, Guest: guest, Dir: dir}, os.Environ())
 }

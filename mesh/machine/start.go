@@ -5,10 +5,10 @@ import (
 	"context"
 	"fmt"
 	"os"
-	"slices"
 	"time"
 
 	"github.com/sessionmesh/sessionmesh/gossip"
+	"github.com/sessionmesh/sessionmesh/internal/agents/wake"
 	"github.com/sessionmesh/sessionmesh/internal/api"
 	"github.com/sessionmesh/sessionmesh/internal/audit"
 	"github.com/sessionmesh/sessionmesh/internal/fault"
@@ -53,7 +53,7 @@ func (n *node) terminalOf(s api.Spawned) terminal.Terminal {
 
 // start carries out an order in s.Dir, once. It does not end with its caller, whose repeat must
 // find either a worker or none.
-func (n *node) start(o order, s api.Spawned, callerEnv []string) (api.Started, error) {
+func (n *node) start(o order, s api.Spawned, env []string) (api.Started, error) {
 	n.spawner.starting.Lock()
 	defer n.spawner.starting.Unlock()
 	ctx, cancel := context.WithTimeout(n.ctx, startLimit)
@@ -78,7 +78,7 @@ func (n *node) start(o order, s api.Spawned, callerEnv []string) (api.Started, e
 			Try("end one with mesh stop, or have its owner raise limits.workers in config.toml")
 	}
 	o.Name = cmp.Or(o.Name, gossip.AutoName(s.Key))
-	program := terminal.Program{Args: profile.Args(o.Name, o.Prompt), Env: proc.WithoutSession(slices.Concat(os.Environ(), callerEnv)), Dir: s.Dir}
+	program := terminal.Program{Args: profile.Args(o.Name, o.Prompt), Env: proc.WithoutSession(env), Dir: s.Dir}
 	if program.Path, err = profile.Program(program.Env); err == nil {
 		err = workers.CheckBatch(program.Path, program.Args)
 	}
@@ -113,8 +113,8 @@ func (n *node) launch(ctx context.Context, o order, s api.Spawned, profile worke
 	if !o.Independent && o.Spawner != s.Machine.ID() {
 		r.Supervisor = o.Spawner
 	}
-	if !profile.BuiltIn() {
-		r.Wake = "inbox" // until a hook says better
+	if r.PromptsOff = wake.StartsInBypass(profile.Client, program.Args, program.Dir); profile.Client == "" {
+		r.Wake = string(wake.Inbox) // until a hook says better
 	}
 	session, err := n.register(ctx, r)
 	if err != nil {
@@ -171,6 +171,16 @@ func (n *node) spawnedAs(id string) api.Spawned {
 		return *s.record.Spawned
 	}
 	return api.Spawned{}
+}
+
+// lineage returns the spawn whose guest and depth bind a session, or nil.
+func (n *node) lineage(id string) *api.Spawned {
+	n.sessions.mu.Lock()
+	defer n.sessions.mu.Unlock()
+	if s := n.sessions.byID[id]; s != nil && cmp.Or(s.record.Inside, s.record.Spawned) != nil {
+		return new(*cmp.Or(s.record.Inside, s.record.Spawned))
+	}
+	return nil
 }
 
 // nameOf returns the address of the session or terminal with this id.

@@ -35,6 +35,8 @@ type agent struct {
 	memory
 	// heard is when the last hook came.
 	heard time.Time
+	// failed says that this turn has met an error of the client.
+	failed bool
 	// unsaid came up at an event whose answer the client drops.
 	unsaid string
 	// lent is until when a message is some hook's to print; previewed and reminded are for good.

@@ -34,17 +34,29 @@ func (n *node) noteOutcome(outcome lanes.Outcome, headMoved bool) {
 	l.last = n.card()
 }
 
-// followCheckout gives a session that comes back to a checkout the files that it had edited there.
+// followCheckout gives a session that comes back to a checkout the lane that it had there.
 func (n *node) followCheckout() {
 	l, root := &n.lane, n.card().Root
 	if l.last.Root == root {
 		return
 	}
-	if len(l.last.Edited) > 0 {
-		l.left[l.last.Root] = l.last.Edited
+	left := lanes.Lane{Edited: l.last.Edited}
+	if len(n.card().Paths) == 0 { // otherwise they have come along
+		left.Paths = l.last.Paths
 	}
-	n.noteOutcome(lanes.Outcome{Edited: l.left[root], Settle: true}, false)
+	if len(left.Paths)+len(left.Edited) > 0 {
+		l.left[l.last.Root] = left
+	}
+	back := l.left[root]
 	delete(l.left, root)
+	if err := n.edit(func(card *gossip.Card) {
+		if len(card.Paths) == 0 {
+			card.Paths = back.Paths
+		}
+	}); err != nil {
+		slog.Warn("the declared paths are not back", "err", err)
+	}
+	n.noteOutcome(lanes.Outcome{Edited: back.Edited, Settle: true}, false)
 }
 
 // unsettle has the edited files checked against git soon.

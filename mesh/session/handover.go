@@ -61,6 +61,7 @@ func (n *node) confirm(_ context.Context, handover hook.Handover) (ipc.None, err
 	a.Introduced, a.prolongBy = a.Introduced || handover.Intro, time.Time{}
 	for _, id := range handover.Previewed {
 		a.previewed[id] = true
+		delete(a.lent, id)
 	}
 	for _, id := range handover.Reminded {
 		a.reminded[id] = true

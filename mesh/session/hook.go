@@ -57,7 +57,7 @@ func (n *node) hook(ctx context.Context, r hook.Report) (answer hook.Answer, err
 	default:
 		answer.Output.Context = said
 	}
-	if e.Kind == agents.Start || e.Kind == agents.Prompt && e.Client == agents.Opencode {
+	if (e.Kind == agents.Start || e.Kind == agents.Prompt) && a.Door.Means == wake.Plugin {
 		answer.Output.Bell = n.hangBell()
 	}
 	if handover.Intro || handover.Read != nil || handover.Previewed != nil || handover.Reminded != nil {
@@ -105,11 +105,8 @@ func (n *node) livePeers() []mesh.Session {
 	return append(team, others...)
 }
 
-// hangBell returns the bell, for a client that may have to watch it.
+// hangBell returns the session's bell, for opencode's plugin to watch.
 func (n *node) hangBell() string {
-	if means := n.agent.Door.Means; means != wake.Socket && means != wake.Hook && means != wake.Plugin {
-		return ""
-	}
 	file, err := os.OpenFile(n.bell(), os.O_CREATE|os.O_RDONLY, 0o600)
 	if err != nil {
 		slog.Warn("the agent has no bell", "err", err)

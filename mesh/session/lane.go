@@ -31,16 +31,16 @@ type lane struct {
 	watch lanes.Watch
 	// stale is the agent's MESH_STALE_MINUTES, and limit how long its hook waits.
 	stale, limit time.Duration
-	// last is the card as the last hook left it, and left the edited files of earlier checkouts.
+	// last is the card as the last hook left it, and left the lanes in earlier checkouts.
 	last *gossip.Card
-	left map[string][]string
+	left map[string]lanes.Lane
 	// unsaid are subagents' warnings that wait for their tools to finish.
 	unsaid map[string]string
 }
 
 func (n *node) startLane(ctx context.Context, gate endpoint.Gate) {
 	l := &n.lane
-	l.last, l.left, l.unsaid = n.card(), map[string][]string{}, map[string]string{}
+	l.last, l.left, l.unsaid = n.card(), map[string]lanes.Lane{}, map[string]string{}
 	l.notify = func(notice lanes.Notice) { n.tasks.Go(func() { n.notify(ctx, notice) }) }
 	l.watch.Drift(lanes.Session{Root: l.last.Root}, nil, "") // notes where HEAD starts
 	endpoint.Handle(gate, api.Declare, n.declare)
@@ -86,6 +86,11 @@ func (n *node) declare(ctx context.Context, request api.DeclareRequest) (mesh.Se
 	}); err != nil {
 		return mesh.Session{}, err
 	}
+	n.agent.mu.Lock()
+	if n.lane.last.Root == n.card().Root { // the next hook may find the session elsewhere
+		n.lane.last = n.card()
+	}
+	n.agent.mu.Unlock()
 	sessions, err := n.endpoint.Status(ctx, request.StatusRequest)
 	if err != nil {
 		return mesh.Session{}, err

@@ -27,6 +27,7 @@ func (n *node) track(r hook.Report) (news string) {
 		return ""
 	}
 	a.heard, a.prolongBy, a.State = time.Now(), time.Time{}, stateAt(e.Kind, a.State)
+	a.failed = a.failed && a.State == idle
 	if r.Door != nil {
 		a.Door = *r.Door
 	}
@@ -36,6 +37,7 @@ func (n *node) track(r hook.Report) (news string) {
 	switch e.Kind {
 	case agents.Start, agents.Compacted:
 		a.Introduced = false
+		clear(a.previewed) // the model has lost those too
 		a.ringer.Pause(a.heard)
 		if e.Kind == agents.Start && e.Source != agents.Compact {
 			a.State, a.unsaid = idle, ""
@@ -47,6 +49,7 @@ func (n *node) track(r hook.Report) (news string) {
 		}
 	case agents.Idle:
 		if a.State != idle {
+			a.failed = e.Failed
 			n.endTurn()
 		}
 	}

@@ -1,6 +1,7 @@
 package session
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"fmt"
@@ -62,8 +63,11 @@ func (n *node) keepWaking(ctx context.Context) {
 // considerWaking rings if that is due, and returns when to look again though nothing has happened.
 func (n *node) considerWaking(ctx context.Context) time.Duration {
 	a, now := &n.agent, time.Now()
-	if a.State != idle && (!a.prolongBy.IsZero() && now.After(a.prolongBy) || a.Door.IdleSince(a.heard)) {
+	if a.State != idle && (!a.prolongBy.IsZero() && now.After(a.prolongBy) || a.Door.StateSince(a.heard) == wake.Idle) {
 		n.endTurn()
+	}
+	if a.State == waiting && a.Door.StateSince(time.UnixMilli(n.card().Since)) == wake.Busy {
+		a.State = working
 	}
 	switch {
 	case a.State != idle && (a.Door.Status != "" || !a.prolongBy.IsZero()):
@@ -90,7 +94,7 @@ func (n *node) considerWaking(ctx context.Context) time.Duration {
 	if a.Wakes++; !repeat {
 		a.Guard.Wakes++
 	}
-	door, ring := a.Door, wake.Ring{Line: wake.Line(a.Wakes), Session: a.Conversation, Bell: n.bell(), PromptsOff: a.PromptsOff}
+	door, ring := a.Door, wake.Ring{Line: wake.Line(a.Wakes), Session: a.Conversation, Bell: cmp.Or(a.Door.Bell, n.bell()), PromptsOff: a.PromptsOff}
 	n.tasks.Go(func() {
 		ctx, cancel := context.WithTimeout(ctx, knockWait)
 		defer cancel()
@@ -142,8 +146,8 @@ func (n *node) noteForSender(m mesh.Message) string {
 	switch card := n.card(); {
 	case card.WakeTrouble != "":
 		return "it is " + card.WakeNote
-	case m.Quiet || m.Kind == mesh.KindReply:
-	case card.State == waiting:
+	case m.Quiet:
+	case card.State == waiting && m.Kind != mesh.KindReply: // which may go to an ask that was approved
 		return "it waits at a permission prompt, and sees this once its human has answered"
 	case card.Wake == string(wake.None) && card.State != working:
 		return "it sees this at its next turn; it is " + card.WakeNote

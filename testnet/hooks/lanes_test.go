@@ -114,3 +114,12 @@ func TestLaneTools(t *testing.T) {
 		}
 	}
 }
+
+func TestALaneIsBackAfterAVisitToAnotherProject(t *testing.T) {
+	t.Parallel()
+	web, _ := shop(t)
+	for dir, want := range []string{"", "web/ one.go"} {
+		web.After("ls", fields{"cwd": []string{repotest.New(t, "other"), web.Dir}[dir]})
+		equal(t, "the lane", strings.Join(web.Whoami().Paths, " "), want)
+	}
+}

@@ -99,6 +99,8 @@ func TestLongMailIsPreviewedOnceAndStaysUnread(t *testing.T) {
 		t.Fatalf("the preview has %d bytes", len(said))
 	}
 	silent(t, web.After("ls")+web.Stop())
+	mt.Contains(t, web.Exec(testnet.Command{Args: []string{"inbox"}}).Stdout, "too many for your shell")
+	mt.Contains(t, web.Hook("SessionStart", fields{"source": "clear"})+web.Prompt("go"), "| the start")
 	equal(t, "the status", mt.OK[mesh.Send](t, api, "sent", sent.ID).Recipients[0].Status, mesh.Delivered)
 
 	tools, whole := web.MCP(), ""

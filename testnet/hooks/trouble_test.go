@@ -3,6 +3,7 @@
 package hooks_test
 
 import (
+	"fmt"
 	"os"
 	"path/filepath"
 	"strings"
@@ -73,7 +74,7 @@ func TestAHookGivesUpOnABrokenMesh(t *testing.T) {
 	ben := mt.New(t).Machine("ben", "no_such_key = 1")
 	a := agenttest.Launch(t, ben, agents.Claude)
 	a.Env = []string{"MESH_HOOK_TIMEOUT=1m"}
-	harmless(t, ben, a.Try("SessionStart"), "no_such_key")
+	harmless(t, ben, a.Try("UserPromptSubmit"), "no_such_key")
 	a.Env = append(a.Env, "MESH_HOME="+filepath.Join(ben.Home, "config.toml", "under-a-file"))
 	r = a.Try("SessionStart")
 	equal(t, "the outcome with no folder to log in", r.Exit == 0 && r.Stdout == "" && strings.Contains(r.Stderr, "not a directory"), true)
@@ -125,6 +126,14 @@ func TestASessionWithPromptsOffHoldsAnotherPersonsMail(t *testing.T) {
 		mt.Contains(t, said, "| from ana")
 		equal(t, "whether the model saw held mail", strings.Contains(said, "from ben"), false)
 	}
+	// This one is held from its start, though no hook has come.
+	stand := filepath.Join(ana.Dir, "claude")
+	mt.Must(t, os.WriteFile(stand, []byte("#!/bin/sh\nexec sleep 600\n"), 0o700))
+	mt.Must(t, ana.Configure(fmt.Sprintf("[agents.bold]\ncommand = [%q, \"--dangerously-skip-permissions\"]", stand)))
+	early := mt.OK[mesh.Session](t, ana, "spawn", ".", "--agent", "bold")
+	mt.Sees(t, ben, early.ID)
+	equal(t, "mail before the first hook", send(t, ben, early.ID, "first").Recipients[0].Status, mesh.Held)
+
 	web.Prompt("go", fields{"permission_mode": "default"})
 	web.Hook("Notification", fields{"notification_type": "idle_prompt"}) // it has no mode
 	equal(t, "with prompts on again", status(ben, web, "now?"), mesh.Delivered)

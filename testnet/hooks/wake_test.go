@@ -51,8 +51,13 @@ func TestClaudeWithNoSocketIsWokenByItsHook(t *testing.T) {
 	t.Parallel()
 	ana := mt.New(t).Machine("ana")
 	a := agenttest.Launch(t, ana, agents.Claude)
-	bell := a.Output("SessionStart").Specific.Watch[0]
 	a.Env = []string{"MESH_HOOK_TIMEOUT=1m"}
+	// Even a start that fails names the bell, since no later hook can.
+	mt.Must(t, ana.Run("down").Err())
+	bell := mt.Value[agenttest.Output](t, a.Try("SessionStart")).Specific.Watch[0]
+	mt.Must(t, ana.Run("up").Err())
+	a.Prompt("go")
+	a.Stop()
 	equal(t, "the exit status before any ring", a.Try("FileChanged", fields{"file_path": bell}).Exit, 0)
 	send(t, ana, a.Whoami().ID, "hi")
 	mt.Eventually(t, "the bell to ring", func() bool {
@@ -162,4 +167,29 @@ func TestAWorkersHumanIsItsSupervisors(t *testing.T) {
 		send(t, lead, "hand", task)
 		works(task)
 	}
+}
+
+func TestWhoeverRepliesIsToldThatGeminiIsNotWoken(t *testing.T) {
+	t.Parallel()
+	ana := mt.New(t).Machine("ana")
+	a := agenttest.Launch(t, ana, agents.Gemini)
+	a.Start()
+	asked := send(t, a, "@ana", "which port?")
+	mt.Contains(t, mt.OK[mesh.Send](t, ana, "reply", asked.ID, "8080").Recipients[0].Note, "next turn")
+}
+
+func TestAFailedTurnIsReportedAsAStall(t *testing.T) {
+	t.Parallel()
+	net := mt.New(t)
+	ana := net.Machine("ana", testnet.WorkerProfile("puppet"))
+	boss := net.Session(ana, "boss")
+	puppet, err := ana.Worker(t.Context(), mt.OK[mesh.Session](t, boss, "spawn", ".", "--agent", "puppet").ID)
+	mt.Must(t, err)
+	worker := agenttest.In(t, puppet, agents.Claude)
+	worker.Prompt("go")
+	worker.Hook("StopFailure")
+	mt.Contains(t, mt.Mail(t, boss, 1)[0].Text, "is stuck", "rate limit")
+	worker.Prompt("again")
+	worker.Stop()
+	mt.Contains(t, mt.Mail(t, boss, 1)[0].Text, "has finished")
 }

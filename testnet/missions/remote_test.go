@@ -120,8 +120,31 @@ func TestAGuestsWorkerDoesNotBorrowItsHostsAllowances(t *testing.T) {
 	guest, spawn := w.spawn(boss, "shop", "guest", "--machine", "ben"), []string{"spawn", "shop", "--machine", "desktop", "--agent", "sleeper"}
 	text(t, ben, spawn...)
 	meshtest.Fails(t, fault.Forbidden, guest, spawn...)
+	meshtest.Failure(t, fault.Forbidden, guest.Run(append([]string{"run", "--", "mesh", "--json"}, spawn...)...)) // nor does a session inside it
 	meshtest.Must(t, desktop.AsOwner("allow", private, "--from", "ana").Err())
 	text(t, guest, spawn...)
+}
+
+func TestAnAllowedSubfolderDoesNotOpenItsRepository(t *testing.T) {
+	w := newWorld(t)
+	boss, ben, bens := w.pair()
+	text(t, ben, "disallow", "shop")
+	meshtest.Must(t, ben.AsOwner("allow", filepath.Join(bens, "web"), "--from", "ana").Err())
+	guest := w.spawn(boss, "web", "guest", "--machine", "ben", "--worktree")
+	text(t, guest, "spawn", ".", "--agent", "sleeper")
+	for _, above := range []string{"..", bens} {
+		meshtest.Fails(t, fault.Forbidden, guest, "spawn", above, "--agent", "sleeper")
+	}
+}
+
+func TestALocalWorkerHasItsCallersVariablesAlone(t *testing.T) {
+	w := newWorld(t)
+	m := w.Machine("ana", w.profiles)
+	meshtest.Must(t, m.Exec(testnet.Command{Args: []string{"up"}, Env: []string{"OF_THE_NODE=1"}}).Err())
+	spawn := testnet.Command{Args: []string{"spawn", ".", "--agent", "puppet", "--json"}, Env: []string{"OF_THE_CALLER=2"}}
+	if got := sh(t, w.adopt(meshtest.Value[mesh.Session](t, m.Exec(spawn))), `echo "$OF_THE_NODE,$OF_THE_CALLER"`); got != ",2\n" {
+		t.Errorf("it has %q", got)
+	}
 }
 
 func TestANoticeDoesNotCarryWordsThatWouldBeHeld(t *testing.T) {

@@ -71,6 +71,6 @@ func whole(m mesh.Message) string {
 func preview(m mesh.Message) string {
 	size := len(m.Text)
 	m.Text = quote.Clip(m.Text, previewSize)
-	return fmt.Sprintf("\n%s\n%sThat is only the start of %d bytes, so it stays unread. Read it all with the `inbox` tool, or `mesh inbox`.\n",
+	return fmt.Sprintf("\n%s\n%sThat is only the start of %d bytes, so it stays unread. Read it all with the `inbox` tool.\n",
 		stamp.Line(m), stamp.Body(m), size)
 }

@@ -36,14 +36,15 @@ func Run(args []string) int {
 		status int
 		err    error
 	}
-	done := make(chan outcome, 1)
+	done, out := make(chan outcome, 1), &output{}
+	defer out.close()
 	go func() {
 		defer func() {
 			if p := recover(); p != nil {
 				done <- outcome{err: fmt.Errorf("panic: %v", p)}
 			}
 		}()
-		status, err := run(context.Background(), args)
+		status, err := run(context.Background(), args, out)
 		done <- outcome{status, err}
 	}()
 	limit := timeLimit()
@@ -66,7 +67,7 @@ func timeLimit() time.Duration {
 	return defaultLimit
 }
 
-func run(ctx context.Context, args []string) (status int, err error) {
+func run(ctx context.Context, args []string, out *output) (status int, err error) {
 	if len(args) != 1 {
 		return 0, errors.New("use: mesh hook CLIENT")
 	}
@@ -93,12 +94,12 @@ func run(ctx context.Context, args []string) (status int, err error) {
 	if err != nil {
 		return 0, err
 	}
+	out.expect(conn, e)
 	answer, err := Send(ctx, conn, e)
-	if err != nil || answer.Output == (agents.Output{}) {
+	if err != nil {
 		return 0, err
 	}
-	signal.Ignore(syscall.SIGPIPE)
-	if err := e.Answer(os.Stdout, answer.Output); err != nil || answer.Handover == nil {
+	if err := out.print(e, answer.Output); err != nil || answer.Handover == nil {
 		return 0, err
 	}
 	_, err = local.Call[ipc.None](ctx, conn, Confirm, *answer.Handover)

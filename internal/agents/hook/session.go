@@ -34,6 +34,9 @@ func Send(ctx context.Context, conn *local.Conn, e agents.Event) (Answer, error)
 		return Answer{}, err
 	}
 	report, shared := reportOn(e, agent), agent.Shared(e.Client)
+	if report.Door != nil && e.Client == agents.Claude {
+		report.Door.Bell = wake.BellOf(conn.Home, agent.ID)
+	}
 	own := nearest != nil && nearest.Process == agent.ID
 	var answer Answer
 	// An anchor further up is mesh run, a worker's terminal, or another agent. Its node knows which.
@@ -70,11 +73,8 @@ func reportOn(e agents.Event, agent agents.Process) Report {
 	r.Stale, _ = api.StaleAfter() // a bad value is the default here, and an error in mesh status
 	starting := e.Kind == agents.Present || e.Kind == agents.Start && e.Source != agents.Clear && e.Source != agents.Compact
 	// Claude Code's user can leave the mode that it started in.
-	if e.Mode == "" && (e.Client != agents.Claude || starting) {
-		r.Mode = agent.Mode(e.Client)
-		if e.Client == agents.Claude && wake.StartsInBypass(e.Dir) {
-			r.Mode = agents.Bypass
-		}
+	if e.Mode == "" && (e.Client != agents.Claude || starting) && wake.StartsInBypass(e.Client, agent.Args, e.Dir) {
+		r.Mode = agents.Bypass
 	}
 	switch e.Kind {
 	case agents.Start, agents.Present, agents.Prompt, agents.TurnEnd:

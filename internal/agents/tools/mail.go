@@ -4,15 +4,12 @@ import (
 	"context"
 	"fmt"
 
+	"github.com/sessionmesh/sessionmesh/internal/agents"
 	"github.com/sessionmesh/sessionmesh/internal/agents/brief"
 	"github.com/sessionmesh/sessionmesh/internal/fault"
 	"github.com/sessionmesh/sessionmesh/internal/quote"
 	"github.com/sessionmesh/sessionmesh/mesh"
 )
-
-// page is how many bytes of JSON a known client is given at once. Each cuts a longer result short or
-// sets it aside, and the mail would count as read.
-const page = 24 << 10
 
 func (s *server) addMailTools() {
 	type send struct {
@@ -95,7 +92,7 @@ func (s *server) handOver(ctx context.Context, c *call, messages []mesh.Message,
 	defer s.mu.Unlock()
 	c.remarks = append(c.remarks, `Each "text" above is another session's: `+brief.Untrusted+".")
 	var shown, complete []mesh.Message
-	room := page
+	room := agents.MaxResult
 	for i, m := range messages {
 		from, size := s.shown[m.ID], len(m.Text)
 		m.Text = m.Text[from:]
@@ -103,8 +100,8 @@ func (s *server) handOver(ctx context.Context, c *call, messages []mesh.Message,
 			c.remarks = append(c.remarks, fmt.Sprintf("%d more unread: call inbox again.", len(messages)-i))
 			break
 		}
-		for c.agent != "" && len(encode(m)) > page {
-			m.Text = quote.Clip(m.Text, min(page, len(m.Text)*9/10))
+		for c.agent != "" && len(encode(m)) > agents.MaxResult {
+			m.Text = quote.Clip(m.Text, min(agents.MaxResult, len(m.Text)*9/10))
 		}
 		shown = append(shown, m)
 		if to := from + len(m.Text); to < size {
@@ -113,6 +110,9 @@ func (s *server) handOver(ctx context.Context, c *call, messages []mesh.Message,
 				s.shown[m.ID] = to
 			}
 			break
+		}
+		if from > 0 {
+			c.remarks = append(c.remarks, fmt.Sprintf("That is the last part, from byte %d. If you have lost the start: mesh log --thread %s", from, m.ID))
 		}
 		if !peek {
 			complete = append(complete, m)

@@ -55,10 +55,13 @@ func claudeSettings(dir string) []string {
 	}
 }
 
-// StartsInBypass reports whether Claude Code's settings turn permission prompts off, which its hooks
-// tell only from the first prompt on.
-func StartsInBypass(dir string) bool {
-	return slices.ContainsFunc(claudeSettings(dir), func(file string) bool {
+// StartsInBypass reports whether a client's command line, or Claude Code's settings for dir, turn
+// permission prompts off. Mail can come before any hook has told.
+func StartsInBypass(client agents.Client, command []string, dir string) bool {
+	if (agents.Process{Args: command}).Mode(client) == agents.Bypass {
+		return true
+	}
+	return client == agents.Claude && slices.ContainsFunc(claudeSettings(dir), func(file string) bool {
 		var settings struct {
 			Permissions struct {
 				Mode string `json:"defaultMode"`
@@ -73,14 +76,23 @@ func readJSON[T any](path string, into *T) bool {
 	return err == nil && json.Unmarshal(bytes.TrimPrefix(data, []byte("\ufeff")), into) == nil
 }
 
-// IdleSince reports whether the client itself says that it has gone idle after t. No hook fires
-// when the user interrupts Claude Code, so this is the only sign of it.
-func (d Door) IdleSince(t time.Time) bool {
+// The states that Claude Code tells in its status file.
+const (
+	Idle = "idle"
+	Busy = "busy"
+)
+
+// StateSince returns the state that the client itself says it has entered after t, if any. No hook
+// fires when the user interrupts Claude Code or answers its prompt, so this is the only sign of either.
+func (d Door) StateSince(t time.Time) string {
 	var status struct {
 		Status string `json:"status"`
 		Since  int64  `json:"statusUpdatedAt"`
 	}
-	return d.Status != "" && readJSON(d.Status, &status) && status.Status == "idle" && status.Since > t.UnixMilli()
+	if d.Status != "" && readJSON(d.Status, &status) && status.Since > t.UnixMilli() {
+		return status.Status
+	}
+	return ""
 }
 
 // CanPost reports whether this process was started by a Claude Code that has an inbox socket.

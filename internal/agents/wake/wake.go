@@ -11,7 +11,6 @@ import (
 	"os/exec"
 	"path/filepath"
 	"slices"
-	"strings"
 
 	"github.com/sessionmesh/sessionmesh/internal/agents"
 )
@@ -30,9 +29,6 @@ const (
 	Inbox  Means = "inbox"  // no hook has come: the program reads its own mail
 )
 
-// BellName is the name of the bell, a file in the session's folder that changes at each ring.
-const BellName = "mesh-bell"
-
 // A Door is what it takes to wake one agent. A hook finds it in the agent's environment, and the
 // session node keeps it.
 type Door struct {
@@ -43,6 +39,8 @@ type Door struct {
 	Env  []string `json:"env,omitempty"` // for Queue
 	// Status is the file in which Claude Code says whether it is busy.
 	Status string `json:"status,omitempty"`
+	// Bell is Claude Code's; see [BellOf].
+	Bell string `json:"bell,omitempty"`
 }
 
 // Opens reports whether the agent can be woken.
@@ -80,7 +78,7 @@ func Find(client agents.Client, agent agents.Process, dir string) Door {
 type Ring struct {
 	Line       string
 	Session    string // the client's own id
-	Bell       string // the path of the session's bell
+	Bell       string // the path of the bell
 	PromptsOff bool
 }
 
@@ -99,19 +97,4 @@ func (d Door) Knock(ctx context.Context, r Ring) error {
 		return d.queue(ctx, r)
 	}
 	return errors.New(d.Why)
-}
-
-// Heard returns the line in the bell at path, or nothing if path is another file or has not rung.
-func Heard(path string) string {
-	if filepath.Base(path) != BellName {
-		return ""
-	}
-	// The file gives only the number, so nothing else can be passed off as mesh's line.
-	text, _ := os.ReadFile(path)
-	_, number, _ := strings.Cut(string(text), "(wake ")
-	var n int
-	if _, err := fmt.Sscanf(number, "%d)", &n); err != nil {
-		return ""
-	}
-	return Line(n)
 }
