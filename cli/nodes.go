@@ -81,6 +81,7 @@ func (a *app) nodeCommand() *cobra.Command {
 	cmd := &cobra.Command{Use: "node", Hidden: true}
 	cmd.AddCommand(machineCommand, a.loginCommand(),
 		&cobra.Command{Use: "session ID", Args: arity(1, 1), RunE: plain(func(ctx context.Context, args []string) error {
+			runtime.GOMAXPROCS(min(2, runtime.GOMAXPROCS(0))) // each one costs memory, in every session
 			return a.runNode(ctx, func(ctx context.Context, ready func()) error {
 				return session.Run(ctx, session.Config{Home: string(a.conn.Home), ID: args[0], Binary: a.conn.Binary, Ready: ready})
 			})

@@ -51,7 +51,7 @@ func (b *bench) churn() {
 			stayer.do(job{Send: 1, Target: s.ID})
 			s.Stop()
 		}
-		time.Sleep(time.Second) // for the last node to go
+		b.sleep(time.Duration(b.size(35, 1)) * time.Second) // the machine node looks after a stopped mailbox for a while
 	}
 	cycle(count / 5)
 	machineEarly, stayerEarly := b.vitals(machine), b.vitals(stayer.folder)
