@@ -20,13 +20,14 @@ func TestOldSessionsAreSweptOnceTheirSendersKnow(t *testing.T) {
 	n := mt.New(t)
 	ana, ben := n.Pair("[agents.waits]\ncommand = [\"git\", \"hash-object\", \"--stdin\"]")
 	old, recent, far := n.Session(ana, "old"), n.Session(ana, "recent"), n.Session(ben, "far")
+	quiet := n.Session(ana, "quiet")
 	mt.Sees(t, far, old.ID)
 	seen := sendAs(t, mesh.Delivered, far, "send", "old", "seen")
 	mt.Mail(t, old, 1)
 	sendAs(t, mesh.Delivered, old, "send", "far", "read too late")
 	mt.Reaches(t, far, seen.ID, mesh.Read)
 	unseen := sendAs(t, mesh.Delivered, far, "send", "old", "unseen")
-	for _, s := range []*testnet.Session{old, recent} {
+	for _, s := range []*testnet.Session{old, recent, quiet} {
 		s.Stop()
 		mt.Sees(t, ana, s.ID, mt.InState("stopped"))
 	}
@@ -38,7 +39,7 @@ func TestOldSessionsAreSweptOnceTheirSendersKnow(t *testing.T) {
 
 	mt.Must(t, ana.Run("down").Err())
 	folder := home.Dir(ana.Home).Session
-	for id, days := range map[string]time.Duration{old.ID: 31, worker.ID: 31, recent.ID: 29} {
+	for id, days := range map[string]time.Duration{old.ID: 31, worker.ID: 31, recent.ID: 29, quiet.ID: 29} {
 		record, err := home.Load[uplink.Record](uplink.RecordPath(folder(id)))
 		mt.Must(t, err)
 		record.Stopped, record.Busy = time.Now().Add(-days*24*time.Hour), false
@@ -62,5 +63,8 @@ func TestOldSessionsAreSweptOnceTheirSendersKnow(t *testing.T) {
 		t.Errorf("a swept worker leaves the logs %v (%v), and must leave its worktree %s", logs, err, worker.Dir)
 	}
 	mt.Fails(t, fault.UnknownTarget, ana, "send", old.ID, "again")
+	// The others have been at rest since the node began, and so are on its shelf.
+	mt.Contains(t, ana.Run("log", "--search", "kept").Stdout, "to recent@ana")
+	sendAs(t, mesh.Stored, ana, "send", quiet.ID, "still there")
 	mt.Mail(t, n.Session(ana, "recent", "--resume", recent.ID), 1)
 }

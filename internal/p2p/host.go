@@ -66,6 +66,8 @@ type Host struct {
 	tasks  sync.WaitGroup
 
 	listenMu sync.Mutex
+	// addrsInUse is shared by dials, which read their addresses from the peerstore.
+	addrsInUse sync.RWMutex
 
 	mu      sync.Mutex
 	links   map[identity.Key]*link

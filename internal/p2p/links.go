@@ -91,6 +91,8 @@ func (h *Host) dialAndGreet(key identity.Key, addrs []netip.AddrPort) error {
 // dial uses exactly these addresses, now. libp2p's own expire, and its backoff grows to minutes;
 // callers keep the addresses and pace their retries.
 func (h *Host) dial(ctx context.Context, key identity.Key, addrs []netip.AddrPort) (network.Conn, error) {
+	h.addrsInUse.RLock()
+	defer h.addrsInUse.RUnlock()
 	id := peerID(key)
 	h.basic.Peerstore().ClearAddrs(id)
 	h.basic.Peerstore().AddAddrs(id, toMultiaddrs(addrs...), peerstore.TempAddrTTL)
@@ -181,6 +183,10 @@ func (h *Host) forget(conn network.Conn) {
 		}
 	}
 	h.mu.Unlock()
+	if h.addrsInUse.TryLock() { // libp2p would keep them for a quarter of an hour
+		h.basic.Peerstore().ClearAddrs(conn.RemotePeer())
+		h.addrsInUse.Unlock()
+	}
 	h.Changed.Fire()
 }
 

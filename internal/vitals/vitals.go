@@ -18,6 +18,8 @@ const (
 	Read ipc.Route[ipc.None] = "vitals"
 	// Profile records the node's use of the CPU for that long, and returns it in pprof's format.
 	Profile ipc.Route[time.Duration] = "profile"
+	// Heap returns what held memory at the last [Read], in pprof's format.
+	Heap ipc.Route[ipc.None] = "heap"
 )
 
 const maxProfile = time.Minute
@@ -37,6 +39,11 @@ func Serve(server *ipc.Server) {
 		runtime.GC() // pools are emptied by the second
 		runtime.ReadMemStats(&stats)
 		return Reading{runtime.NumGoroutine(), stats.HeapAlloc}, nil
+	})
+	ipc.Handle(server, Heap, func(context.Context, ipc.Caller, ipc.None) ([]byte, error) {
+		var profile bytes.Buffer
+		err := pprof.WriteHeapProfile(&profile)
+		return profile.Bytes(), err
 	})
 	ipc.Handle(server, Profile, func(ctx context.Context, _ ipc.Caller, span time.Duration) ([]byte, error) {
 		var profile bytes.Buffer

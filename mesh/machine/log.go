@@ -101,11 +101,17 @@ func (n *node) sources(fresh bool) []history.Source {
 	sources := []history.Source{{Owner: terminal, Folder: n.home.Machine(), Changed: fresh || changed[terminal.ID]}}
 	n.sessions.mu.Lock()
 	defer n.sessions.mu.Unlock()
-	for id, s := range n.sessions.byID {
+	add := func(id, name string, writable bool) {
 		sources = append(sources, history.Source{
-			Owner:  mesh.Stamp{ID: id, Name: dir.NameFor(id, s.card.Name), Machine: terminal.Machine, Person: terminal.Person, Kind: "session"},
-			Folder: s.folder, Changed: changed[id] || fresh && (s.live() || s.record.Busy),
+			Owner:  mesh.Stamp{ID: id, Name: dir.NameFor(id, name), Machine: terminal.Machine, Person: terminal.Person, Kind: "session"},
+			Folder: n.home.Session(id), Changed: changed[id] || fresh && writable,
 		})
+	}
+	for id, s := range n.sessions.byID {
+		add(id, s.card.Name, s.live() || s.record.Busy)
+	}
+	for id, s := range n.sessions.shelf {
+		add(id, s.name, false)
 	}
 	return sources
 }

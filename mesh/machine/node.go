@@ -113,6 +113,7 @@ func (n *node) chores() {
 	n.saveCards()
 	n.desk.EraseExpired()
 	n.sweep()
+	n.sessions.shelve()
 }
 
 func (n *node) claim() error {

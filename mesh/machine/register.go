@@ -89,12 +89,16 @@ func (n *node) register(ctx context.Context, r api.Registration) (mesh.Session, 
 
 // toResume returns the stopped session that a registration means, once nothing else uses its folder.
 func (n *node) toResume(ctx context.Context, r api.Registration) (*session, error) {
-	n.sessions.mu.Lock()
-	found := n.sessions.each(func(s *session) bool {
+	meant := func(id string, clientIDs []string) bool {
 		if r.Resume != "" {
-			return len(r.Resume) >= identity.MinSuffix && strings.HasPrefix(s.id, strings.ToLower(r.Resume)) || slices.Contains(s.card.ClientIDs, r.Resume)
+			return len(r.Resume) >= identity.MinSuffix && strings.HasPrefix(id, strings.ToLower(r.Resume)) || slices.Contains(clientIDs, r.Resume)
 		}
-		return r.ResumeClient && len(r.ClientIDs) > 0 && slices.Contains(s.card.ClientIDs, r.ClientIDs[0]) && (!s.live() || !s.record.Anchor.Alive())
+		return r.ResumeClient && len(r.ClientIDs) > 0 && slices.Contains(clientIDs, r.ClientIDs[0])
+	}
+	n.sessions.mu.Lock()
+	n.sessions.unshelve(len(n.sessions.shelf), func(id string, s stub) bool { return meant(id, s.clientIDs) })
+	found := n.sessions.each(func(s *session) bool {
+		return meant(s.id, s.card.ClientIDs) && (r.Resume != "" || !s.live() || !s.record.Anchor.Alive())
 	})
 	// A conversation that was resumed beside itself has two sessions; the later one goes on.
 	slices.SortFunc(found, func(a, b *session) int { return cmp.Compare(b.card.Started, a.card.Started) })
@@ -138,8 +142,10 @@ func (n *node) enrol(r api.Registration, s *session, place gossip.Card) (*sessio
 		return nil, nil, fault.New(fault.Refused, "this machine already has %d sessions", len(live)).Try("end some of them")
 	}
 	secret, err := identity.NewSecret(), error(nil)
-	// A second resume beside a running one is a new session, as is one of a session just swept.
-	fresh := s == nil || s.live() || n.sessions.byID[s.id] != s
+	if s != nil {
+		s = n.sessions.get(s.id) // it may have been shelved or swept since it was found
+	}
+	fresh := s == nil || s.live() // a second resume beside a running one is a new session
 	if fresh {
 		id := secret.Public().ID()
 		s = &session{id: id, folder: n.home.Session(id), card: gossip.Card{Machine: n.secret.Public(), Name: gossip.AutoName(id)}}

@@ -21,8 +21,11 @@ import (
 // registry is all the sessions that have a folder on this machine, live or stopped.
 type registry struct {
 	// mu guards every session's fields too. Nothing waits for a process or the network under it.
-	mu     sync.Mutex
+	mu   sync.Mutex
+	home home.Dir
+	// A session is in one of the two. Only a stopped one can be on the shelf; see [registry.get].
 	byID   map[string]*session
+	shelf  map[string]stub
 	closed bool
 }
 
@@ -37,8 +40,8 @@ type session struct {
 	// life is the latest run of a session under an anchor, and ward its mailbox once it has stopped.
 	life *life
 	ward *ward
-	// spared is when an attempt to sweep it last failed.
-	spared time.Time
+	// spared is when an attempt to sweep it last failed, and wanted until when it is not shelved.
+	spared, wanted time.Time
 }
 
 func (s *session) live() bool { return s.record.Stopped.IsZero() }
@@ -49,7 +52,7 @@ func (s *session) save() error {
 	return err
 }
 
-// each returns the sessions for which keep holds, in a fixed order. The caller holds mu.
+// each returns the sessions off the shelf for which keep holds, in a fixed order. The caller holds mu.
 func (r *registry) each(keep func(*session) bool) []*session {
 	all := slices.SortedFunc(maps.Values(r.byID), func(a, b *session) int { return cmp.Compare(a.id, b.id) })
 	return slices.DeleteFunc(all, func(s *session) bool { return !keep(s) })
@@ -91,13 +94,10 @@ func (n *node) restoreSessions() error {
 	}
 	n.sessions.mu.Lock()
 	defer n.sessions.mu.Unlock()
-	n.sessions.byID = map[string]*session{}
+	n.sessions.home, n.sessions.byID, n.sessions.shelf = n.home, map[string]*session{}, map[string]stub{}
 	var anchors []proc.ID
 	for _, folder := range folders {
-		s := &session{id: folder.Name(), folder: n.home.Session(folder.Name())}
-		if s.record, err = home.Load[uplink.Record](uplink.RecordPath(s.folder)); err == nil {
-			s.card, err = s.record.Card.Peek()
-		}
+		s, err := loadSession(n.home, folder.Name())
 		if err == nil && s.live() && !s.record.Anchor.Alive() {
 			n.noteStopped(s)
 		}

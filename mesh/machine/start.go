@@ -130,7 +130,7 @@ func (n *node) launch(ctx context.Context, o order, s api.Spawned, profile worke
 	})
 	n.sessions.mu.Lock()
 	defer n.sessions.mu.Unlock()
-	kept := n.sessions.byID[session.ID]
+	kept := n.sessions.get(session.ID)
 	kept.record.Spawned.Launched = true
 	_ = kept.save() // it stays dirty, and is tried again
 	return session.ID, nil
@@ -150,6 +150,7 @@ func (n *node) confirmLaunch(ctx context.Context, id string) error {
 func (n *node) findSpawned(key string) (id string, running int) {
 	n.sessions.mu.Lock()
 	defer n.sessions.mu.Unlock()
+	n.sessions.unshelve(1, func(_ string, s stub) bool { return s.spawnKey == key })
 	for _, s := range n.sessions.byID {
 		if spawned := s.record.Spawned; spawned != nil {
 			if spawned.Key == key {
@@ -167,7 +168,7 @@ func (n *node) findSpawned(key string) (id string, running int) {
 func (n *node) spawnedAs(id string) api.Spawned {
 	n.sessions.mu.Lock()
 	defer n.sessions.mu.Unlock()
-	if s := n.sessions.byID[id]; s != nil && s.record.Spawned != nil {
+	if s := n.sessions.get(id); s != nil && s.record.Spawned != nil {
 		return *s.record.Spawned
 	}
 	return api.Spawned{}
@@ -177,7 +178,7 @@ func (n *node) spawnedAs(id string) api.Spawned {
 func (n *node) lineage(id string) *api.Spawned {
 	n.sessions.mu.Lock()
 	defer n.sessions.mu.Unlock()
-	if s := n.sessions.byID[id]; s != nil && cmp.Or(s.record.Inside, s.record.Spawned) != nil {
+	if s := n.sessions.get(id); s != nil && cmp.Or(s.record.Inside, s.record.Spawned) != nil {
 		return new(*cmp.Or(s.record.Inside, s.record.Spawned))
 	}
 	return nil

@@ -115,7 +115,7 @@ func (n *node) stopHere(from identity.Key, o stopOrder) error {
 func (n *node) resumedElsewhere(id string) bool {
 	n.sessions.mu.Lock()
 	defer n.sessions.mu.Unlock()
-	s := n.sessions.byID[id]
+	s := n.sessions.get(id)
 	return s != nil && s.live() && !s.held()
 }
 
@@ -129,7 +129,7 @@ func (s *session) held() bool {
 func (n *node) endsWithHolder(id string) bool {
 	n.sessions.mu.Lock()
 	defer n.sessions.mu.Unlock()
-	s := n.sessions.byID[id]
+	s := n.sessions.get(id)
 	return s != nil && s.held()
 }
 

@@ -29,10 +29,11 @@ type ward struct {
 func (n *node) stoppedReceiver(key identity.Key) *delivery.Receiver {
 	n.sessions.mu.Lock()
 	defer n.sessions.mu.Unlock()
-	s := n.sessions.byID[key.ID()]
+	s := n.sessions.get(key.ID())
 	if s == nil || s.live() || s.record.Card.Signer != key {
 		return nil
 	}
+	s.want(shelveMailedAfter)
 	return n.tend(s)
 }
 

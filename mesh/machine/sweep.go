@@ -32,6 +32,7 @@ func (s *session) overdue() bool {
 func (n *node) sweep() {
 	var due []*session
 	n.sessions.mu.Lock()
+	n.sessions.unshelve(sweepBatch, func(_ string, s stub) bool { return time.Since(s.stopped) > sweepAfter })
 	for _, s := range n.sessions.byID {
 		if s.overdue() && len(due) < sweepBatch {
 			due = append(due, s)

@@ -59,4 +59,6 @@ func (b *bench) churn() {
 	span := fmt.Sprintf("from %d to %d sessions started and stopped", count/5, count)
 	flatRow("The machine node, "+span, machineEarly, b.vitals(machine))
 	flatRow("A peer's node, "+span, stayerEarly, b.vitals(stayer.folder))
+	b.profileHeap("machine", machine)
+	b.profileHeap("stayer", stayer.folder)
 }

@@ -53,7 +53,7 @@ func main() {
 	}
 	b := &bench{}
 	flag.BoolVar(&b.quick, "quick", false, "use small sizes, to check that the benchmark works")
-	flag.StringVar(&b.profiles, "profile", "", "write CPU profiles of the nodes into this `folder`")
+	flag.StringVar(&b.profiles, "profile", "", "write profiles of the nodes into this `folder`")
 	flag.Parse()
 	if err := b.run(flag.Args()); err != nil {
 		log.Fatal(err)

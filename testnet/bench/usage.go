@@ -54,6 +54,13 @@ func flatRow(what string, early, late vitals.Reading) {
 		"flat", late.Heap <= early.Heap+1e6 && late.Goroutines <= early.Goroutines+5)
 }
 
+// profileHeap writes what a node holds, if profiles were asked for.
+func (b *bench) profileHeap(name string, folder home.Folder) {
+	if b.profiles != "" {
+		check(os.WriteFile(filepath.Join(b.profiles, name+".heap"), must(call[[]byte](b, folder, vitals.Heap, ipc.None{})), 0o644))
+	}
+}
+
 // profile has the actors' nodes profiled if that was asked for, and returns a wait for the files.
 func (b *bench) profile(span time.Duration, actors ...*actor) (wait func()) {
 	var recording sync.WaitGroup
