@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/sessionmesh/sessionmesh/internal/event"
+	"github.com/sessionmesh/sessionmesh/internal/fault"
 	"github.com/sessionmesh/sessionmesh/internal/ipc"
 )
 
@@ -18,8 +19,8 @@ const (
 	Read ipc.Route[ipc.None] = "vitals"
 	// Profile records the node's use of the CPU for that long, and returns it in pprof's format.
 	Profile ipc.Route[time.Duration] = "profile"
-	// Heap returns what held memory at the last [Read], in pprof's format.
-	Heap ipc.Route[ipc.None] = "heap"
+	// Snapshot returns one of pprof's named profiles, such as heap or goroutine.
+	Snapshot ipc.Route[string] = "snapshot"
 )
 
 const maxProfile = time.Minute
@@ -40,9 +41,12 @@ func Serve(server *ipc.Server) {
 		runtime.ReadMemStats(&stats)
 		return Reading{runtime.NumGoroutine(), stats.HeapAlloc}, nil
 	})
-	ipc.Handle(server, Heap, func(context.Context, ipc.Caller, ipc.None) ([]byte, error) {
+	ipc.Handle(server, Snapshot, func(_ context.Context, _ ipc.Caller, name string) ([]byte, error) {
+		if pprof.Lookup(name) == nil {
+			return nil, fault.New(fault.Usage, "there is no profile %q", name).Try("ask for heap or goroutine")
+		}
 		var profile bytes.Buffer
-		err := pprof.WriteHeapProfile(&profile)
+		err := pprof.Lookup(name).WriteTo(&profile, 0)
 		return profile.Bytes(), err
 	})
 	ipc.Handle(server, Profile, func(ctx context.Context, _ ipc.Caller, span time.Duration) ([]byte, error) {

@@ -44,6 +44,9 @@ func (b *bench) history() {
 // churn starts and stops sessions beside one that stays and writes to each.
 func (b *bench) churn() {
 	m, count := b.machines(1)[0], b.size(1000, 10)
+	if b.profiles != "" {
+		m.Env = []string{"GODEBUG=memprofilerate=4096"} // a whole heap is only a few of the usual samples
+	}
 	stayer, machine := b.actor(m, m.Dir, "stayer"), home.Dir(m.Home).Machine()
 	cycle := func(count int) {
 		for range count {
@@ -59,6 +62,6 @@ func (b *bench) churn() {
 	span := fmt.Sprintf("from %d to %d sessions started and stopped", count/5, count)
 	flatRow("The machine node, "+span, machineEarly, b.vitals(machine))
 	flatRow("A peer's node, "+span, stayerEarly, b.vitals(stayer.folder))
-	b.profileHeap("machine", machine)
-	b.profileHeap("stayer", stayer.folder)
+	b.snapshot("machine", machine)
+	b.snapshot("stayer", stayer.folder)
 }

@@ -23,9 +23,6 @@ func (b *bench) machines(count int) []*testnet.Machine {
 	var all []*testnet.Machine
 	for i := range count {
 		all = append(all, must(b.net.Machine(fmt.Sprint("m", i), raisedLimits)))
-		if b.profiles != "" {
-			all[i].Env = []string{"GODEBUG=memprofilerate=4096"} // a whole heap is only a few of the usual samples
-		}
 		if i == 1 {
 			check(all[0].Init("owner"))
 		}

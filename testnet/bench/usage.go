@@ -54,10 +54,12 @@ func flatRow(what string, early, late vitals.Reading) {
 		"flat", late.Heap <= early.Heap+1e6 && late.Goroutines <= early.Goroutines+5)
 }
 
-// profileHeap writes what a node holds, if profiles were asked for.
-func (b *bench) profileHeap(name string, folder home.Folder) {
-	if b.profiles != "" {
-		check(os.WriteFile(filepath.Join(b.profiles, name+".heap"), must(call[[]byte](b, folder, vitals.Heap, ipc.None{})), 0o644))
+// snapshot writes what a node holds, if profiles were asked for.
+func (b *bench) snapshot(name string, folder home.Folder) {
+	for _, kind := range []string{"heap", "goroutine"} {
+		if b.profiles != "" {
+			check(os.WriteFile(filepath.Join(b.profiles, name+"."+kind), must(call[[]byte](b, folder, vitals.Snapshot, kind)), 0o644))
+		}
 	}
 }
 
