@@ -81,6 +81,19 @@ func (b *Book) Directory() *Directory {
 	return b.cached
 }
 
+// Has reports whether any card matches. Unlike [Book.Directory] it builds nothing, so it suits a
+// question that is asked at every change.
+func (b *Book) Has(match func(*Card) bool) bool {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	for _, p := range b.pages {
+		if slices.ContainsFunc(p.Sessions, func(s *Session) bool { return match(&s.Card) }) {
+			return true
+		}
+	}
+	return false
+}
+
 // SetOwn makes a session's own card current in its own book, ahead of its machine node's word.
 func (b *Book) SetOwn(key identity.Key, card Card) {
 	b.mu.Lock()

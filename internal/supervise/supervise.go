@@ -45,6 +45,9 @@ type news struct {
 func (d *Desk) workers() (found []*gossip.Entry) {
 	self := d.Endpoint.Self
 	id := self.Key.ID()
+	if !d.Endpoint.Book.Has(func(c *gossip.Card) bool { return c.Supervisor == id || self.IsTerminal() && c.Duty.Spawner != "" }) {
+		return nil
+	}
 	for _, e := range d.Endpoint.Book.Directory().Entries {
 		spawner := e.Card.Duty.Spawner
 		if e.Card.Supervisor == id || self.IsTerminal() && (spawner == id || spawner != "" && e.Machine.Self) {

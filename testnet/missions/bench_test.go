@@ -5,6 +5,7 @@ package missions
 import (
 	"fmt"
 	"testing"
+	"time"
 
 	"github.com/sessionmesh/sessionmesh/internal/meshtest"
 	"github.com/sessionmesh/sessionmesh/mesh"
@@ -24,6 +25,9 @@ func BenchmarkSpawnToAddressable(b *testing.B) {
 				b.StopTimer()
 				text(b, boss, "stop", worker)
 				b.StartTimer()
+			}
+			if mean := b.Elapsed() / time.Duration(b.N); mean > 500*time.Millisecond {
+				b.Errorf("%v misses the target of 500 ms", mean)
 			}
 		})
 	}
