@@ -8,10 +8,10 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/sessionmesh/sessionmesh/identity"
 	"github.com/sessionmesh/sessionmesh/internal/api"
 	"github.com/sessionmesh/sessionmesh/internal/local"
 	"github.com/sessionmesh/sessionmesh/internal/owner"
-	"github.com/sessionmesh/sessionmesh/internal/workers"
 )
 
 func (a *app) allowCommand() *cobra.Command {
@@ -28,17 +28,14 @@ would let run code here.`,
 		Args:    arity(0, 1),
 	}, func(ctx context.Context, o owner.Owner, args []string) (err error) {
 		if len(args) == 1 {
-			if request.Path, err = filepath.Abs(args[0]); err == nil {
-				_, err = workers.Folder(request.Path) // before the passphrase is asked for
-			}
-			if err == nil {
-				request.Order, err = o.Order(ctx, request.Act())
-			}
-			if err != nil {
+			if request.Path, err = filepath.Abs(args[0]); err != nil {
 				return err
 			}
 		}
-		return a.changeAllowed(ctx, request)
+		return o.IfNeeded(ctx, request.Act(), func(order *identity.Signed[api.Order]) error {
+			request.Order = order
+			return a.changeAllowed(ctx, request)
+		})
 	})
 	cmd.Flags().StringVar(&request.From, "from", "", "the `person` whose machines may (default: you)")
 	return cmd

@@ -11,6 +11,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/sessionmesh/sessionmesh/identity"
 	"github.com/sessionmesh/sessionmesh/internal/api"
 	"github.com/sessionmesh/sessionmesh/internal/fault"
 	"github.com/sessionmesh/sessionmesh/internal/ipc"
@@ -56,13 +57,12 @@ a session. To accept, or to hold what is now refused, takes a terminal and the p
 		ValidArgs: []string{"accept", "hold", "refuse"},
 	}, func(ctx context.Context, o owner.Owner, args []string) (err error) {
 		request.Mode = strings.Join(args, "")
-		rules, err := local.CallMachine[[]api.InboundRule](ctx, a.conn, api.Inbound, request)
-		if fault.Is(err, fault.Forbidden) { // only the node knows whether the rule loosens another
-			if request.Order, err = o.Order(ctx, request.Act()); err == nil {
-				rules, err = local.CallMachine[[]api.InboundRule](ctx, a.conn, api.Inbound, request)
-			}
-		}
-		if err != nil {
+		var rules []api.InboundRule
+		if err := o.IfNeeded(ctx, request.Act(), func(order *identity.Signed[api.Order]) error {
+			request.Order = order
+			rules, err = local.CallMachine[[]api.InboundRule](ctx, a.conn, api.Inbound, request)
+			return err
+		}); err != nil {
 			return err
 		}
 		return show(a, rules, func(w io.Writer) {

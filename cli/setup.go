@@ -95,7 +95,11 @@ func printSetup(w io.Writer, results []setup.Result, dryRun, remove bool) {
 				}
 			}
 		}
-		steps = append(steps, r.Steps...)
+		for _, step := range r.Steps {
+			if !slices.Contains(steps, step) {
+				steps = append(steps, step)
+			}
+		}
 	}
 	if steps != nil {
 		fmt.Fprintf(w, "\nThese tools of mesh run without a prompt: %s.\nspawn and stop still ask. Each client that can is told not to read mesh's keys.\n",

@@ -22,6 +22,14 @@ const (
 	cardLag = time.Second
 )
 
+// The everyday notes on a receipt. A sender knows them by heart, so they are no [hearsay].
+const (
+	noteRefused = "it is set to refuse this mail"
+	noteStopped = "it has stopped"
+	noteHeld    = "its human must release it, within a day"
+	noteStored  = "it has stopped, and sees this when it resumes"
+)
+
 // checkBroadcast requires a grant of any broadcast that is not between teammates.
 func (r *Receiver) checkBroadcast(ctx context.Context, from mail.Address, e mail.Envelope) (grantedBy string, unfit *mail.Outcome) {
 	refusal := &mail.Outcome{Status: mesh.Refused, Code: fault.GrantRequired, Note: "it is not on the sender's team, and there is no grant"}
@@ -69,9 +77,9 @@ func (r *Receiver) judge(m mailbox.Received, durable bool, unfit *mail.Outcome, 
 	case unfit != nil:
 		return r.refuse(m.ID, *unfit), 0
 	case mode == rails.Refuse:
-		return r.refuse(m.ID, mail.Outcome{Status: mesh.Refused, Code: fault.Refused, Note: "it is set to refuse this mail"}), 0
+		return r.refuse(m.ID, mail.Outcome{Status: mesh.Refused, Code: fault.Refused, Note: noteRefused}), 0
 	case r.Stopped && !durable:
-		return r.refuse(m.ID, mail.Outcome{Status: mesh.Failed, Code: fault.NotRunning, Note: "it has stopped"}), 0
+		return r.refuse(m.ID, mail.Outcome{Status: mesh.Failed, Code: fault.NotRunning, Note: noteStopped}), 0
 	case facts.Answers:
 	case facts.Unread >= policy.Limits.Unread || mode == rails.Hold && facts.Held() >= policy.Limits.Unread:
 		return r.refuse(m.ID, mail.Outcome{Status: mesh.Refused, Code: fault.Refused, Note: fmt.Sprintf("its mailbox is full (%d unread)", policy.Limits.Unread)}), 0
@@ -87,9 +95,9 @@ func (r *Receiver) judge(m mailbox.Received, durable bool, unfit *mail.Outcome, 
 	}
 	switch {
 	case mode == rails.Hold:
-		return mail.Outcome{Status: mesh.Held, Note: "its human must release it, within a day"}, 0
+		return mail.Outcome{Status: mesh.Held, Note: noteHeld}, 0
 	case r.Stopped:
-		return mail.Outcome{Status: mesh.Stored, Note: "it has stopped, and sees this when it resumes"}, 0
+		return mail.Outcome{Status: mesh.Stored, Note: noteStored}, 0
 	}
 	return mail.Outcome{Status: mesh.Delivered}, 0
 }

@@ -63,8 +63,9 @@ func openReceipt(signed identity.Signed[mail.Receipt], from, self mail.Address) 
 
 // hearsay keeps another machine's words from being read as mesh's own.
 func hearsay(note string) string {
-	if note == "" {
-		return ""
+	switch note {
+	case "", noteRefused, noteStopped, noteHeld, noteStored:
+		return note
 	}
 	return fmt.Sprintf("its node says %q", quote.Preview(note, maxNote))
 }

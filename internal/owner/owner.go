@@ -128,6 +128,19 @@ func (o Owner) Order(ctx context.Context, act string) (*identity.Signed[api.Orde
 	return o.sign(ctx, key, act)
 }
 
+// IfNeeded runs call with no order, and again with one for act if the node forbids that. So the
+// passphrase is asked for only once the node has found the request sound, and needs it.
+func (o Owner) IfNeeded(ctx context.Context, act string, call func(*identity.Signed[api.Order]) error) error {
+	if err := call(nil); !fault.Is(err, fault.Forbidden) {
+		return err
+	}
+	order, err := o.Order(ctx, act)
+	if err != nil {
+		return err
+	}
+	return call(order)
+}
+
 func (o Owner) sign(ctx context.Context, key identity.Secret, act string) (*identity.Signed[api.Order], error) {
 	s, err := o.standing(ctx)
 	return new(identity.Sign(key, api.Order{Challenge: s.Challenge, Act: act})), err

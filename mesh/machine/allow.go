@@ -46,13 +46,13 @@ func (n *node) allow(request api.AllowRequest) error {
 	if !n.circle.Joined() {
 		return fault.New(fault.Usage, "this machine is not in a mesh yet, so there is nobody to allow").Try("found one with mesh init, or join one with: mesh join CODE")
 	}
-	if err := n.checkOrder(request.Order, request.Act()); err != nil {
-		return err
-	}
 	person := n.circle.Self().PersonKey
 	path, err := workers.Folder(request.Path)
 	if err == nil && request.From != "" {
 		person, err = n.person(request.From)
+	}
+	if err == nil {
+		err = n.checkOrder(request.Order, request.Act())
 	}
 	if err != nil {
 		return err

@@ -42,6 +42,7 @@ func TestRemoteSpawnStaysWithinWhatIsAllowed(t *testing.T) {
 	refused(ben, "shop", "ana")
 	meshtest.Fails(t, fault.Usage, boss, "spawn", "shop", "--machine", "ben", "--agent", "touch x")
 	meshtest.Fails(t, fault.Forbidden, boss, "allow", ".")
+	meshtest.Fails(t, fault.UnknownTarget, ana, "allow", "shop", "--from", "bne") // before any passphrase
 	meshtest.Failure(t, fault.BadPassphrase, ana.Exec(testnet.Command{Args: []string{"allow", "shop", "--json", "--passphrase-fd", "0"}, Stdin: []byte("guess\n")}))
 
 	guest := w.spawn(boss, "shop/web", "guest", "--machine", "ben", "--worktree")

@@ -90,7 +90,7 @@ func (p Place) Plan(client agents.Client) Result {
 		}
 	}
 	if len(result.Changes) > 0 && !p.Remove {
-		result.Steps = append(result.Steps, "Restart any "+client.Product()+" that is running.")
+		result.Steps = append(result.Steps, "Restart the agents that are running.")
 		if client == agents.Codex {
 			result.Steps = append(result.Steps, trustStep)
 		}
