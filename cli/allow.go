@@ -12,6 +12,7 @@ import (
 	"github.com/sessionmesh/sessionmesh/internal/api"
 	"github.com/sessionmesh/sessionmesh/internal/local"
 	"github.com/sessionmesh/sessionmesh/internal/owner"
+	"github.com/sessionmesh/sessionmesh/internal/phrase"
 )
 
 func (a *app) allowCommand() *cobra.Command {
@@ -72,7 +73,7 @@ func (a *app) changeAllowed(ctx context.Context, request api.AllowRequest) error
 		}
 		var rows [][]string
 		for _, a := range allowed {
-			rows = append(rows, []string{a.Name, a.From, tilde(a.Path)})
+			rows = append(rows, []string{a.Name, a.From, phrase.Tilde(a.Path)})
 		}
 		table(w, []string{"REPO", "ALLOWED FOR", "FOLDER"}, rows)
 	})

@@ -11,6 +11,7 @@ import (
 
 	"github.com/sessionmesh/sessionmesh/internal/agents"
 	"github.com/sessionmesh/sessionmesh/internal/agents/wake"
+	"github.com/sessionmesh/sessionmesh/internal/phrase"
 	"github.com/sessionmesh/sessionmesh/internal/stamp"
 	"github.com/sessionmesh/sessionmesh/mesh"
 )
@@ -87,7 +88,7 @@ func printInbox(w io.Writer, messages, rest []mesh.Message) {
 }
 
 func printMessage(w io.Writer, m mesh.Message) {
-	fmt.Fprintf(w, "%s%s\n%s", styled(bold, stamp.Line(m)), styled(dim, ", "+age(m.SentAt)+" ago"), stamp.Body(m))
+	fmt.Fprintf(w, "%s%s\n%s", styled(bold, stamp.Line(m)), styled(dim, ", "+phrase.Age(m.SentAt)+" ago"), stamp.Body(m))
 }
 
 func (a *app) sentCommand() *cobra.Command {
@@ -118,7 +119,7 @@ func printSent(w io.Writer, sends []mesh.Send) {
 	var rows [][]string
 	for _, s := range sends {
 		for i, r := range s.Recipients {
-			row := []string{s.ID, age(s.SentAt), string(s.Kind), recipientName(r), string(r.Status), s.Preview}
+			row := []string{s.ID, phrase.Age(s.SentAt), string(s.Kind), recipientName(r), string(r.Status), s.Preview}
 			if i > 0 {
 				row = []string{"", "", "", recipientName(r), string(r.Status), ""}
 			}

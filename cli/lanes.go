@@ -11,6 +11,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/sessionmesh/sessionmesh/internal/phrase"
 	"github.com/sessionmesh/sessionmesh/internal/quote"
 	"github.com/sessionmesh/sessionmesh/mesh"
 )
@@ -80,8 +81,8 @@ func printStatus(w io.Writer, sessions []mesh.Session) {
 		if s.Self {
 			name += " (you)"
 		}
-		fmt.Fprintf(w, "%s  %s for %s, started %s ago\n", name, quote.Preview(s.State, 20), age(s.Since), age(s.Started))
-		place := tilde(s.Repo) + " on " + s.Machine
+		fmt.Fprintf(w, "%s  %s for %s, started %s ago\n", name, quote.Preview(s.State, 20), phrase.Age(s.Since), phrase.Age(s.Started))
+		place := phrase.Tilde(s.Repo) + " on " + s.Machine
 		if s.Branch != "" {
 			place += ", branch " + s.Branch
 		}

@@ -7,7 +7,6 @@ import (
 	"io"
 	"os"
 	"strings"
-	"time"
 
 	"github.com/rivo/uniseg"
 	"golang.org/x/term"
@@ -109,29 +108,6 @@ func fields(w io.Writer, pairs ...[]string) {
 		}
 	}
 	table(w, nil, rows)
-}
-
-// age returns how long ago t was, in its largest unit.
-func age(t time.Time) string {
-	switch d := max(time.Since(t), 0); {
-	case d < time.Minute:
-		return fmt.Sprintf("%ds", d/time.Second)
-	case d < time.Hour:
-		return fmt.Sprintf("%dm", d/time.Minute)
-	case d < 48*time.Hour:
-		return fmt.Sprintf("%dh", d/time.Hour)
-	default:
-		return fmt.Sprintf("%dd", d/(24*time.Hour))
-	}
-}
-
-// tilde shortens a path under the user's home folder.
-func tilde(path string) string {
-	home, err := os.UserHomeDir()
-	if rest, ok := strings.CutPrefix(path, home); err == nil && ok && len(home) > 1 && (rest == "" || os.IsPathSeparator(rest[0])) {
-		return "~" + rest
-	}
-	return path
 }
 
 func listOr(names []string, none string) string { return cmp.Or(strings.Join(names, ", "), none) }

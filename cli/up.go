@@ -13,6 +13,7 @@ import (
 	"github.com/sessionmesh/sessionmesh/internal/fault"
 	"github.com/sessionmesh/sessionmesh/internal/launch"
 	"github.com/sessionmesh/sessionmesh/internal/login"
+	"github.com/sessionmesh/sessionmesh/internal/phrase"
 	"github.com/sessionmesh/sessionmesh/mesh"
 )
 
@@ -64,9 +65,9 @@ func (a *app) setAtLogin(wanted bool) (file, note string, err error) {
 	if !wanted {
 		return "", "It does not start at login.\n", item.Remove()
 	}
-	note = fmt.Sprintf("It starts at each login, by %s. To undo that: mesh up --at-login=false\n", tilde(item.File))
+	note = fmt.Sprintf("It starts at each login, by %s. To undo that: mesh up --at-login=false\n", phrase.Tilde(item.File))
 	if !item.Heeded() {
-		note = fmt.Sprintf("%s is written, but systemd does not run here, and without it nothing starts at login.\n", tilde(item.File))
+		note = fmt.Sprintf("%s is written, but systemd does not run here, and without it nothing starts at login.\n", phrase.Tilde(item.File))
 	}
 	return item.File, note, item.Install()
 }

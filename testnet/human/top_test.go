@@ -39,7 +39,7 @@ const busyProfile = `[agents.busy]
 command = ["sh", "-c", """echo '{"hook_event_name":"UserPromptSubmit","session_id":"'$$'","prompt":"go"}' |
 	MESH_HOOK_TIMEOUT=1m mesh hook claude; exec sleep 600"""]`
 
-// With -v, this prints the captures in docs/dashboard.md.
+// With -v, this prints the capture in the README.
 func TestTopShowsTheFleetAndWhatNeedsTheHumanFirst(t *testing.T) {
 	t.Parallel()
 	net := mt.New(t)
