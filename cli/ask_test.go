@@ -86,3 +86,14 @@ func TestOfTwoQuestionsThatCrossExactlyOneGivesWay(t *testing.T) {
 		mt.Value[mesh.Message](t, (<-ended).result)
 	}
 }
+
+func TestAnAskWhoseNodeGoesForGoodIsUnconfirmed(t *testing.T) {
+	t.Parallel()
+	net := mt.New(t)
+	ana := net.Machine("ana")
+	web, api := net.Session(ana, "web"), net.Session(ana, "api")
+	asked := inBackground(web, "ask", "api", "which port?")
+	mt.Mail(t, api, 1)
+	mt.Must(t, ana.Run("down").Err())
+	mt.Contains(t, mt.Failure(t, fault.Unconfirmed, asked()).Error.Message, "may have been sent", "down")
+}

@@ -46,7 +46,7 @@ func (c *Client) send(ctx context.Context, request api.SendRequest, options Send
 	}
 	request.Nonce, request.Dir = rand.Text(), workDir()
 	request.Queue, request.Expires, request.Quiet = options.Queue, options.Expires, options.Quiet
-	sent, err := local.CallEach[Send](ctx, c.conn, api.Send, func(again bool) api.SendRequest {
+	sent, err := local.CallToSend[Send](ctx, c.conn, api.Send, func(again bool) api.SendRequest {
 		request.Again = again
 		return request
 	})
@@ -64,7 +64,7 @@ func (c *Client) Ask(ctx context.Context, target, question string, timeout time.
 	}
 	request := api.SendRequest{Nonce: rand.Text(), Target: target, Text: question, Dir: workDir(), Wait: cmp.Or(timeout, 2*time.Minute)}
 	deadline := time.Now().Add(request.Wait)
-	return local.CallEach[Message](ctx, c.conn, api.Ask, func(again bool) api.SendRequest {
+	return local.CallToSend[Message](ctx, c.conn, api.Ask, func(again bool) api.SendRequest {
 		if request.Again = again; again {
 			request.Wait = max(time.Until(deadline), time.Millisecond)
 		}

@@ -76,7 +76,7 @@ func (c *Client) Raise(ctx context.Context, question string) (Send, error) {
 		return Send{}, err
 	}
 	nonce := rand.Text()
-	sent, err := local.CallEach[Send](ctx, c.conn, api.Raise, func(again bool) api.RaiseRequest {
+	sent, err := local.CallToSend[Send](ctx, c.conn, api.Raise, func(again bool) api.RaiseRequest {
 		return api.RaiseRequest{Nonce: nonce, Again: again, Text: question}
 	})
 	if err == nil && sent.Error != nil {

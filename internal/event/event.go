@@ -35,6 +35,7 @@ func (s *Signal) Fire() {
 }
 
 // Until waits until done holds, checking after each Fire. It returns false if ctx ends first.
+// If done holds, it returns true even after ctx has ended, so a loop around it must look at ctx too.
 func (s *Signal) Until(ctx context.Context, done func() bool) bool {
 	for {
 		next := s.Next()

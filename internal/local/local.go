@@ -112,6 +112,22 @@ func CallEach[Result, Request any](ctx context.Context, c *Conn, route ipc.Route
 	})
 }
 
+// CallToSend is like [CallEach], for a call that sends mail. If the node dies during it and does not
+// come back, the mail may be on its way all the same, and the error says so.
+func CallToSend[Result, Request any](ctx context.Context, c *Conn, route ipc.Route[Request], request func(again bool) Request) (Result, error) {
+	result, err := CallEach[Result](ctx, c, route, request)
+	if lost, ok := errors.AsType[interrupted](err); ok {
+		return result, fault.New(fault.Unconfirmed, "it may have been sent, but mesh's node stopped before it said so: %s", fault.From(lost.error).Message).
+			Try("do not send it again before you have looked at: mesh sent")
+	}
+	return result, err
+}
+
+// interrupted marks the error of a call that a node may have carried out before it died.
+type interrupted struct{ error }
+
+func (i interrupted) Unwrap() error { return i.error }
+
 // CallMachine calls the machine node, whoever this process is.
 func CallMachine[Result, Request any](ctx context.Context, c *Conn, route ipc.Route[Request], request Request) (Result, error) {
 	return call[Result](ctx, c, route, func(bool) Request { return request }, func() (home.Folder, error) { return c.Home.Machine(), nil })
@@ -120,7 +136,12 @@ func CallMachine[Result, Request any](ctx context.Context, c *Conn, route ipc.Ro
 func call[Result, Request any](ctx context.Context, c *Conn, route ipc.Route[Request], request func(bool) Request, find func() (home.Folder, error)) (result Result, err error) {
 	defer observed(ctx, string(route))()
 	var giveUp time.Time
-	again, breaks := false, 0
+	again, answered, breaks := false, false, 0
+	defer func() {
+		if err != nil && again && !answered && ctx.Err() == nil {
+			err = interrupted{err}
+		}
+	}()
 	for tries := 1; ; tries++ {
 		folder, err := find()
 		if err != nil {
@@ -130,6 +151,7 @@ func call[Result, Request any](ctx context.Context, c *Conn, route ipc.Route[Req
 		broken := errors.Is(err, ipc.ErrBroken)
 		switch {
 		case !broken && !errors.Is(err, ipc.ErrNoNode):
+			answered = true
 			return result, err
 		case ctx.Err() != nil:
 			return result, ctx.Err()
@@ -148,7 +170,9 @@ func call[Result, Request any](ctx context.Context, c *Conn, route ipc.Route[Req
 			return result, fault.New(fault.NotRunning, "mesh's node does not stay up: %v", err).Try("see why in %s", folder.Log())
 		}
 		// The machine node restarts session nodes, so it is the one to start in either case.
-		if err := launch.Machine(ctx, c.Home, c.Binary); err != nil {
+		if err := launch.Machine(ctx, c.Home, c.Binary); fault.Is(err, fault.Internal) && breaks < maxBreaks {
+			breaks += maxBreaks / 4 // it died as it started, which may not happen again
+		} else if err != nil {
 			return result, err
 		}
 		if !first {

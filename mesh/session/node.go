@@ -133,7 +133,11 @@ func (n *node) start(ctx context.Context) error {
 	}
 	n.tasks.Go(func() { n.follow(ctx, first) })
 	n.tasks.Go(func() { n.keepPublishing(ctx) })
-	return n.publish(ctx, true)
+	// If the machine node has just died, follow restarts it and the card is published then.
+	if err := n.publish(ctx, true); !errors.Is(err, ipc.ErrNoNode) && !errors.Is(err, ipc.ErrBroken) {
+		return err
+	}
+	return nil
 }
 
 // startFeatures registers the node's calls and starts its background work.

@@ -103,7 +103,7 @@ func (n *node) republish() {
 }
 
 func (n *node) keepPublishing(ctx context.Context) {
-	for n.profile.changed.Until(ctx, func() bool { return n.card() != n.profile.published.Load() }) {
+	for ctx.Err() == nil && n.profile.changed.Until(ctx, func() bool { return n.card() != n.profile.published.Load() }) {
 		if err := n.publish(ctx, false); err != nil {
 			slog.Debug("the card is not published", "err", err)
 			event.Sleep(ctx, machineRetry)

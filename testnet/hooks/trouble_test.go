@@ -13,6 +13,8 @@ import (
 	"github.com/sessionmesh/sessionmesh/internal/agents"
 	"github.com/sessionmesh/sessionmesh/internal/agents/agenttest"
 	"github.com/sessionmesh/sessionmesh/internal/fault"
+	"github.com/sessionmesh/sessionmesh/internal/home"
+	"github.com/sessionmesh/sessionmesh/internal/launch"
 	mt "github.com/sessionmesh/sessionmesh/internal/meshtest"
 	"github.com/sessionmesh/sessionmesh/mesh"
 	"github.com/sessionmesh/sessionmesh/testnet"
@@ -139,4 +141,18 @@ func TestASessionWithPromptsOffHoldsAnotherPersonsMail(t *testing.T) {
 	equal(t, "with prompts on again", status(ben, web, "now?"), mesh.Delivered)
 	web.Prompt("go", fields{"permission_mode": agents.Bypass})
 	equal(t, "and off again", status(ben, web, "and now?"), mesh.Held)
+}
+
+// A node that has stopped serving is restarted only once it has exited.
+func TestANodeExitsThoughItsCardIsNotPublished(t *testing.T) {
+	t.Parallel()
+	ana := mt.New(t).Machine("ana")
+	web, _ := claude(t, ana, "web")
+	node, _ := launch.Running(home.Dir(ana.Home).Session(web.ID))
+	machine := ana.NodePID()
+	mt.Must(t, syscall.Kill(machine, syscall.SIGSTOP))
+	defer func() { mt.Must(t, syscall.Kill(machine, syscall.SIGCONT)) }()
+	web.Prompt("go")
+	mt.Must(t, syscall.Kill(node.PID, syscall.SIGTERM))
+	mt.Eventually(t, "the node to exit", func() bool { return !node.Alive() })
 }
