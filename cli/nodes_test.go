@@ -21,15 +21,6 @@ import (
 	"github.com/sessionmesh/sessionmesh/testnet"
 )
 
-// signalNode signals a node that the test's own machine started.
-func signalNode(t *testing.T, pid int, signal syscall.Signal) {
-	t.Helper()
-	if pid == 0 {
-		t.Fatal("the node is not running")
-	}
-	mt.Must(t, syscall.Kill(pid, signal))
-}
-
 // processesOf lists the command lines of the processes that run this binary.
 func processesOf(t *testing.T, m *testnet.Machine, binary string) (found []string) {
 	listed := m.Exec(testnet.Command{Program: "ps", Args: []string{"-A", "-ww", "-o", "args="}})
@@ -167,7 +158,7 @@ func TestSessionsTalkWithoutTheirMachineNodesAndRestartThem(t *testing.T) {
 		key := home.Dir(m.Home).MachineKey()
 		mt.Must(t, os.Rename(key, key+".away"))
 		mt.Must(t, os.Mkdir(key, 0o700))
-		signalNode(t, m.NodePID(), syscall.SIGKILL)
+		mt.SignalNode(t, m.NodePID(), syscall.SIGKILL)
 		mt.Fails(t, fault.Storage, m, "list")
 	}
 	sendAs(t, mesh.Delivered, api, "send", "web", "local")
@@ -199,7 +190,7 @@ func TestACrashedSessionNodeComesBackWithItsMailAndItsAsk(t *testing.T) {
 	question := mt.OK[[]mesh.Message](t, db, "inbox", "--peek", "--wait", "1m")[0]
 	for _, s := range []*testnet.Session{api, db} {
 		old := s.NodePID()
-		signalNode(t, old, syscall.SIGKILL)
+		mt.SignalNode(t, old, syscall.SIGKILL)
 		mt.Eventually(t, "the node to restart", func() bool { return s.NodePID() != old && s.NodePID() != 0 })
 	}
 	if mail := mt.Mail(t, db, 1); mail[0].ID != question.ID {
@@ -218,9 +209,9 @@ func TestASendWithNoReceiptIsUnconfirmedAndThenArrivesOnce(t *testing.T) {
 	m := net.Machine("ana")
 	api, web := net.Session(m, "api"), net.Session(m, "web")
 	sendAs(t, mesh.Delivered, api, "send", "web", "before")
-	signalNode(t, web.NodePID(), syscall.SIGSTOP)
+	mt.SignalNode(t, web.NodePID(), syscall.SIGSTOP)
 	sent := mt.Fails(t, fault.Unconfirmed, api, "send", "web", "frozen")
-	signalNode(t, web.NodePID(), syscall.SIGCONT)
+	mt.SignalNode(t, web.NodePID(), syscall.SIGCONT)
 	mt.Reaches(t, api, sent.ID, mesh.Delivered)
 	mt.Mail(t, web, 2)
 }

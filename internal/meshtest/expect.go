@@ -2,6 +2,8 @@ package meshtest
 
 import (
 	"encoding/json"
+	"errors"
+	"os"
 	"slices"
 	"strings"
 	"testing"
@@ -21,6 +23,18 @@ func Must(t testing.TB, err error) {
 	if err != nil {
 		t.Fatal(err)
 	}
+}
+
+// SignalNode signals a node that the test started. One that is down has the pid 0, which kill(2) would
+// take for the test's whole process group.
+func SignalNode(t testing.TB, pid int, signal os.Signal) {
+	t.Helper()
+	if pid == 0 {
+		t.Fatal("the node is not running")
+	}
+	node, err := os.FindProcess(pid)
+	Must(t, err)
+	Must(t, errors.Join(node.Signal(signal), node.Release()))
 }
 
 // Eventually waits for a condition.

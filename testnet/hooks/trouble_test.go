@@ -58,9 +58,9 @@ func TestAHookGivesUpOnABrokenMesh(t *testing.T) {
 	ana := api.Machine
 	web.Session.ID = web.ID
 	node := web.NodePID()
-	mt.Must(t, syscall.Kill(node, syscall.SIGSTOP))
+	mt.SignalNode(t, node, syscall.SIGSTOP)
 	r := web.Try("PostToolUse")
-	mt.Must(t, syscall.Kill(node, syscall.SIGCONT))
+	mt.SignalNode(t, node, syscall.SIGCONT)
 	harmless(t, ana, r, "gave up after 850ms")
 
 	pipe := filepath.Join(ana.Dir, "never-ends")
@@ -150,9 +150,9 @@ func TestANodeExitsThoughItsCardIsNotPublished(t *testing.T) {
 	web, _ := claude(t, ana, "web")
 	node, _ := launch.Running(home.Dir(ana.Home).Session(web.ID))
 	machine := ana.NodePID()
-	mt.Must(t, syscall.Kill(machine, syscall.SIGSTOP))
-	defer func() { mt.Must(t, syscall.Kill(machine, syscall.SIGCONT)) }()
+	mt.SignalNode(t, machine, syscall.SIGSTOP)
+	defer mt.SignalNode(t, machine, syscall.SIGCONT)
 	web.Prompt("go")
-	mt.Must(t, syscall.Kill(node.PID, syscall.SIGTERM))
+	mt.SignalNode(t, node.PID, syscall.SIGTERM)
 	mt.Eventually(t, "the node to exit", func() bool { return !node.Alive() })
 }

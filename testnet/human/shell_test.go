@@ -99,14 +99,11 @@ func TestAWaitIsNamedOnATerminalAndThenWiped(t *testing.T) {
 	m := net.Machine("ana")
 	api := net.Session(m, "api")
 	node := m.NodePID()
-	if node == 0 {
-		t.Fatal("the node is not running")
-	}
-	mt.Must(t, syscall.Kill(node, syscall.SIGSTOP))
+	mt.SignalNode(t, node, syscall.SIGSTOP)
 	defer func() { _ = syscall.Kill(node, syscall.SIGCONT) }() // for the clean-up, if the test fails
 	shell := openScreen(t, m, 80, 24, "mesh list; mesh inbox --wait 5m")
 	shell.shows("waiting for mesh's node…")
-	mt.Must(t, syscall.Kill(node, syscall.SIGCONT))
+	mt.SignalNode(t, node, syscall.SIGCONT)
 	shell.shows("api ana idle", "waiting up to 5m0s for mail…", "!mesh's node")
 	run(t, api, "send", "@ana", "here")
 	shell.shows("| here", "exit 0", "!waiting")

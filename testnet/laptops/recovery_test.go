@@ -142,8 +142,8 @@ func TestTwelveSessionsOnEachOfTwoHosts(t *testing.T) {
 	// With the machine nodes stopped, no relay can hide a connection that is refused.
 	for _, h := range []*testnet.Host{ana, ben} {
 		node := h.NodePID()
-		o.must(syscall.Kill(node, syscall.SIGSTOP))
-		defer func() { o.must(syscall.Kill(node, syscall.SIGCONT)) }()
+		mt.SignalNode(t, node, syscall.SIGSTOP)
+		defer mt.SignalNode(t, node, syscall.SIGCONT)
 	}
 	for i, s := range all {
 		// On a busy machine a first dial may be slow, and the status not yet final.
