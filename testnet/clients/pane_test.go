@@ -44,29 +44,29 @@ func (p *pane) await(text string) *pane {
 // press sends keys by their tmux names.
 func (p *pane) press(keys ...string) { p.tmux(append([]string{"send-keys", "-t", p.name}, keys...)...) }
 
-// choose picks an option of a menu.
-func (p *pane) choose(option string) {
-	p.l.t.Helper()
-	p.await(option)
-	marked := regexp.MustCompile(`[❯›][ .\d]*` + regexp.QuoteMeta(option))
-	p.pressUntil("Down", func() bool { return marked.MatchString(p.screen()) })
-	p.pressUntil("Enter", func() bool { return !marked.MatchString(p.screen()) })
-}
-
 // keyWait is how long a key gets to show its effect. The clients drop keys that come just after a
 // menu has opened, but one that is repeated too soon would count twice.
 const keyWait = 5 * time.Second
 
-func (p *pane) pressUntil(key string, done func() bool) {
+// choose picks an option of a menu. Only the menu's closing shows that the choice was taken: Claude
+// Code answers an early Enter by moving the mark back to the first option.
+func (p *pane) choose(option string) {
 	p.l.t.Helper()
-	var pressed time.Time
-	eventually(p.l.t, p.name+" takes the key "+key, func() bool {
-		if done() {
+	line := regexp.MustCompile(`(?m)^ *([❯›]?)[ .\d]*` + regexp.QuoteMeta(option))
+	eventually(p.l.t, fmt.Sprintf("%s offers %q", p.name, option), func() bool { return line.MatchString(p.screen()) })
+	pressed := map[string]time.Time{}
+	eventually(p.l.t, fmt.Sprintf("%s takes %q", p.name, option), func() bool {
+		match := line.FindStringSubmatch(p.screen())
+		if match == nil {
 			return true
 		}
-		if time.Since(pressed) > keyWait {
+		key := "Down"
+		if match[1] != "" {
+			key = "Enter"
+		}
+		if time.Since(pressed[key]) > keyWait {
 			p.press(key)
-			pressed = time.Now()
+			pressed[key] = time.Now()
 		}
 		return false
 	})
