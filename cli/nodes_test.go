@@ -233,3 +233,20 @@ func TestDownHoldsUntilUp(t *testing.T) {
 	mt.Must(t, m.Run("up").Err())
 	mt.Mail(t, api, 1)
 }
+
+func TestANodeThatIsStartedTwiceLeavesTheWorkToTheFirst(t *testing.T) {
+	t.Parallel()
+	net := mt.New(t)
+	m := net.Machine("ana")
+	api := net.Session(m, "api")
+	machineNode, sessionNode := m.NodePID(), api.NodePID()
+	for _, node := range [][]string{{"node", "machine"}, {"node", "session", api.ID}} {
+		if r := m.Run(node...); r.Exit != 0 || r.Stdout != "{}\n" {
+			t.Errorf("a second %v does not report that all is ready: %+v", node, r)
+		}
+	}
+	if m.NodePID() != machineNode || api.NodePID() != sessionNode {
+		t.Error("a node has been replaced")
+	}
+	sendAs(t, mesh.Delivered, m, "send", "api", "hi")
+}

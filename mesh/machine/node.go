@@ -32,8 +32,6 @@ import (
 )
 
 const (
-	// lockWait lets a predecessor finish closing.
-	lockWait = 10 * time.Second
 	// firstContactWait gives the other machines a moment to answer, so that the command that started
 	// this node does not list them all as unreachable.
 	firstContactWait = 300 * time.Millisecond
@@ -84,7 +82,8 @@ type node struct {
 	closers []func() error
 }
 
-// Run runs the machine node until it is told to quit, nobody needs it, or ctx ends.
+// Run runs the machine node until it is told to quit, nobody needs it, or ctx ends. If one
+// answers already, Run calls Ready and returns.
 func Run(ctx context.Context, config Config) error { return run(ctx, config, idleExit) }
 
 func run(ctx context.Context, config Config, idle time.Duration) (err error) {
@@ -93,7 +92,10 @@ func run(ctx context.Context, config Config, idle time.Duration) (err error) {
 	n.upgrade.running = launch.ProgramAt(n.binary)
 	defer func() { err = errors.Join(err, n.close(), n.handOver(ctx)) }()
 	for _, step := range []func() error{n.claim, n.load, n.startNetwork, n.startTerminal, n.restoreSessions, n.startServing} {
-		if err := step(); err != nil {
+		if err := step(); errors.Is(err, endpoint.ErrServed) {
+			config.Ready()
+			return nil
+		} else if err != nil {
 			return err
 		}
 	}
@@ -120,9 +122,7 @@ func (n *node) claim() error {
 	if err := n.home.Create(); err != nil {
 		return err
 	}
-	ctx, cancel := context.WithTimeout(n.ctx, lockWait)
-	defer cancel()
-	unlock, err := mailbox.Lock(ctx, n.home.Machine())
+	unlock, err := endpoint.Claim(n.ctx, n.home.Machine())
 	if errors.Is(err, mailbox.ErrOwned) {
 		return fault.New(fault.NotRunning, "another machine node holds %s and does not answer", n.home).Try("restart it: mesh down && mesh up")
 	}

@@ -7,7 +7,6 @@ import (
 	"errors"
 	"sync"
 	"sync/atomic"
-	"time"
 
 	"github.com/sessionmesh/sessionmesh/gossip"
 	"github.com/sessionmesh/sessionmesh/identity"
@@ -25,9 +24,6 @@ import (
 	"github.com/sessionmesh/sessionmesh/internal/uplink"
 	"github.com/sessionmesh/sessionmesh/internal/vitals"
 )
-
-// lockWait lets a predecessor, or the machine node's visit, finish with the folder.
-const lockWait = 10 * time.Second
 
 // Config says which session to run.
 type Config struct {
@@ -62,7 +58,8 @@ type node struct {
 	agent    agent
 }
 
-// Run runs a session's node until its anchor exits, it is told to quit, or ctx ends.
+// Run runs a session's node until its anchor exits, it is told to quit, or ctx ends. If one answers
+// already, Run calls Ready and returns.
 func Run(ctx context.Context, config Config) (err error) {
 	n := &node{config: config, home: home.Dir(config.Home)}
 	n.folder = n.home.Session(config.ID)
@@ -70,9 +67,11 @@ func Run(ctx context.Context, config Config) (err error) {
 	ctx, n.quit = context.WithCancel(ctx)
 	defer n.quit()
 
-	lockCtx, cancel := context.WithTimeout(ctx, lockWait)
-	unlock, err := mailbox.Lock(lockCtx, n.folder)
-	cancel()
+	unlock, err := endpoint.Claim(ctx, n.folder)
+	if errors.Is(err, endpoint.ErrServed) {
+		config.Ready()
+		return nil
+	}
 	if err != nil {
 		return err
 	}

@@ -1,0 +1,41 @@
+package endpoint
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"github.com/sessionmesh/sessionmesh/internal/api"
+	"github.com/sessionmesh/sessionmesh/internal/home"
+	"github.com/sessionmesh/sessionmesh/internal/ipc"
+	"github.com/sessionmesh/sessionmesh/internal/mailbox"
+)
+
+const (
+	// claimWait lets a predecessor, or the machine node's visit, finish with a folder.
+	claimWait = 10 * time.Second
+	pingEvery = 100 * time.Millisecond
+)
+
+// ErrServed says that another node answers for a folder. Two are started when the starter of the first
+// dies or gives up before that node is ready.
+var ErrServed = errors.New("another node serves the folder")
+
+// Claim takes a folder for a node. It fails with [ErrServed] as soon as the folder's holder answers,
+// and with [mailbox.ErrOwned] if the holder neither answers nor lets go.
+func Claim(ctx context.Context, folder home.Folder) (unlock func() error, err error) {
+	ctx, cancel := context.WithTimeout(ctx, claimWait)
+	defer cancel()
+	holder := ipc.NewClient(folder.Socket(), ipc.Claims{})
+	defer holder.Close()
+	for {
+		try, stop := context.WithTimeout(ctx, pingEvery)
+		unlock, err = mailbox.Lock(try, folder)
+		if stop(); !errors.Is(err, mailbox.ErrOwned) || ctx.Err() != nil {
+			return unlock, err
+		}
+		if _, err := ipc.Call[ipc.None](ctx, holder, api.Ping, ipc.None{}); err == nil {
+			return nil, ErrServed
+		}
+	}
+}
