@@ -5,9 +5,8 @@ import (
 	"github.com/sessionmesh/sessionmesh/internal/proc"
 )
 
-// Calls on the life of nodes. Ping and Quit are answered by every node, the others by the machine node.
+// Calls on the life of nodes. Quit is answered by every node, the others by the machine node.
 const (
-	Ping     ipc.Route[ipc.None]     = "ping"
 	Register ipc.Route[Registration] = "register"
 	// End stops the caller's session although its anchor lives on.
 	End  ipc.Route[ipc.None] = "end"

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"time"
 
-	"github.com/sessionmesh/sessionmesh/internal/api"
 	"github.com/sessionmesh/sessionmesh/internal/home"
 	"github.com/sessionmesh/sessionmesh/internal/ipc"
 	"github.com/sessionmesh/sessionmesh/internal/mailbox"
@@ -26,15 +25,13 @@ var ErrServed = errors.New("another node serves the folder")
 func Claim(ctx context.Context, folder home.Folder) (unlock func() error, err error) {
 	ctx, cancel := context.WithTimeout(ctx, claimWait)
 	defer cancel()
-	holder := ipc.NewClient(folder.Socket(), ipc.Claims{})
-	defer holder.Close()
 	for {
 		try, stop := context.WithTimeout(ctx, pingEvery)
 		unlock, err = mailbox.Lock(try, folder)
 		if stop(); !errors.Is(err, mailbox.ErrOwned) || ctx.Err() != nil {
 			return unlock, err
 		}
-		if _, err := ipc.Call[ipc.None](ctx, holder, api.Ping, ipc.None{}); err == nil {
+		if ipc.Answers(ctx, folder.Socket()) {
 			return nil, ErrServed
 		}
 	}

@@ -65,7 +65,7 @@ func ping(ctx context.Context, conn *local.Conn) error {
 		ctx, cancel = context.WithTimeout(ctx, pingWait)
 		defer cancel()
 	}
-	_, err := local.CallMachine[ipc.None](ctx, conn, api.Ping, ipc.None{})
+	_, err := local.CallMachine[ipc.None](ctx, conn, ipc.Ping, ipc.None{})
 	if errors.Is(err, context.DeadlineExceeded) {
 		return fault.New(fault.NotRunning, "it is running, as process %d, and does not answer", process.PID).Try("%s", restart)
 	}

@@ -109,6 +109,7 @@ func (s *Server) Serve(ctx context.Context, path string) error {
 		return fault.Disk(err)
 	}
 	s.lastCall.Store(new(time.Now()))
+	Handle(s, Ping, pong)
 	s.http.Handler = &s.mux
 	s.http.BaseContext = func(net.Listener) context.Context { return ctx }
 	s.http.ConnContext = func(ctx context.Context, conn net.Conn) context.Context {

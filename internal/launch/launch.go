@@ -11,7 +11,6 @@ import (
 
 	"github.com/gofrs/flock"
 
-	"github.com/sessionmesh/sessionmesh/internal/api"
 	"github.com/sessionmesh/sessionmesh/internal/fault"
 	"github.com/sessionmesh/sessionmesh/internal/home"
 	"github.com/sessionmesh/sessionmesh/internal/ipc"
@@ -54,9 +53,7 @@ func Machine(ctx context.Context, dir home.Dir, binary string) error {
 		return fault.Disk(err)
 	}
 	defer func() { _ = lock.Unlock() }()
-	client := ipc.NewClient(dir.Machine().Socket(), ipc.Claims{})
-	defer client.Close()
-	if _, err := ipc.Call[ipc.None](ctx, client, api.Ping, ipc.None{}); err == nil {
+	if ipc.Answers(ctx, dir.Machine().Socket()) {
 		return nil
 	}
 	return start(ctx, dir, dir.Machine(), binary, "node", "machine", "--detach")

@@ -198,7 +198,6 @@ func (n *node) startServing() error {
 
 // startFeatures registers the node's calls and starts its background work.
 func (n *node) startFeatures() {
-	ipc.Handle(&n.server, api.Ping, func(context.Context, ipc.Caller, ipc.None) (ipc.None, error) { return ipc.None{}, nil })
 	// Anyone may end this node: unless mesh is down, the next command or a session starts it again.
 	ipc.Handle(&n.server, api.Quit, func(context.Context, ipc.Caller, ipc.None) (ipc.None, error) {
 		n.quit()

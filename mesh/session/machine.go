@@ -110,7 +110,6 @@ func (n *node) requireMachine(caller ipc.Caller) error {
 
 // serveMachine answers the machine node's calls.
 func (n *node) serveMachine() {
-	ipc.Handle(&n.server, api.Ping, func(context.Context, ipc.Caller, ipc.None) (ipc.None, error) { return ipc.None{}, nil })
 	ipc.Handle(&n.server, api.Quit, func(_ context.Context, caller ipc.Caller, _ ipc.None) (ipc.None, error) {
 		if err := n.requireMachine(caller); err != nil && !n.home.IsDown() {
 			return ipc.None{}, err
