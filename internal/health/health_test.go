@@ -3,6 +3,7 @@ package health
 import (
 	"os"
 	"path/filepath"
+	"runtime"
 	"testing"
 
 	"github.com/sessionmesh/sessionmesh/internal/home"
@@ -36,6 +37,19 @@ func TestAFolderOfAnotherUserIsAFailure(t *testing.T) {
 		}
 	}
 	if c := permissions(home.Dir(dir)); c.Status != Failed || c.Fix != `run: sudo chown -R "$USER" `+dir {
+		t.Errorf("got %+v", c)
+	}
+}
+
+func TestAHomeInsideAFileIsAFailure(t *testing.T) {
+	if runtime.GOOS == "windows" {
+		t.Skip("Windows access lists are not checked")
+	}
+	file := filepath.Join(t.TempDir(), "notes")
+	if err := os.WriteFile(file, nil, 0o600); err != nil {
+		t.Fatal(err)
+	}
+	if c := permissions(home.Dir(filepath.Join(file, "mesh"))); c.Status != Failed || c.Fix != "set MESH_HOME to a folder of your own" {
 		t.Errorf("got %+v", c)
 	}
 }
