@@ -16,6 +16,8 @@ import (
 	"github.com/sessionmesh/sessionmesh/internal/client/conn"
 	"github.com/sessionmesh/sessionmesh/internal/sys/config"
 	"github.com/sessionmesh/sessionmesh/internal/sys/home"
+	"github.com/sessionmesh/sessionmesh/internal/sys/proc"
+	"github.com/sessionmesh/sessionmesh/internal/sys/program"
 	"github.com/sessionmesh/sessionmesh/internal/ui/owner"
 )
 
@@ -74,6 +76,7 @@ func (a *app) nodeCommand() *cobra.Command {
 		if detach {
 			return detachMachineNode()
 		}
+		proc.RestoreTimers() // a session's node may have started it, and workers inherit from it
 		return a.runNode(ctx, func(ctx context.Context, ready func()) error {
 			return a.parts.Machine(ctx, a.conn, ready, nil)
 		})
@@ -84,6 +87,7 @@ func (a *app) nodeCommand() *cobra.Command {
 		&cobra.Command{Use: "session ID", Args: arity(1, 1), RunE: a.withParts(plain(func(ctx context.Context, args []string) error {
 			// Each processor costs memory in every session, and waking a second one takes longer than most steps of a call.
 			runtime.GOMAXPROCS(1)
+			proc.CoarsenTimers()
 			return a.runNode(ctx, func(ctx context.Context, ready func()) error {
 				return a.parts.Session(ctx, a.conn, args[0], ready)
 			})
@@ -108,6 +112,7 @@ func (a *app) runNode(ctx context.Context, run func(ctx context.Context, ready f
 		err = run(ctx, func() {
 			a.printed = true
 			conn.ReportStart(os.Stdout, nil)
+			go program.CacheInHugePages(a.conn.Binary)
 		})
 	}
 	if !a.printed {

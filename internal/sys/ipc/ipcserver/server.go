@@ -48,6 +48,7 @@ type ancestryKey struct{}
 func Handle[Request, Result any](s *Server, route ipc.Route[Request], access ipc.Access, answer func(context.Context, ipc.Caller, Request) (Result, error)) {
 	s.mux.HandleFunc("POST /v1/"+string(route), func(w http.ResponseWriter, r *http.Request) {
 		proc.GrowStack()
+		w.Header()["Date"], w.Header()["Content-Type"] = nil, nil // net/http would work both out, and no client reads them
 		s.calls.Add(1)
 		defer func() {
 			s.lastCall.Store(new(time.Now()))
