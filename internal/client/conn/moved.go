@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"context"
+	"encoding/json"
 	"os"
 	"os/exec"
 
@@ -35,10 +36,12 @@ func RepairLink() {
 // find a copy that is neither at the link nor on its PATH, and one of the first release does not look.
 func (c *Conn) TakeOver(ctx context.Context) error {
 	// Every command comes here, so the usual case is found without decoding: the node runs this very program.
-	if record, _ := os.ReadFile(c.Home.Program()); bytes.Contains(record, []byte(`"`+c.Binary+`"`)) {
+	record, _ := os.ReadFile(c.Home.Program())
+	if bytes.Contains(record, []byte(`"`+c.Binary+`"`)) {
 		return nil
 	}
-	inUse, _ := home.Read[Program](c.Home.Program())
+	var inUse Program
+	_ = json.Unmarshal(record, &inUse) // a missing or damaged record names no file
 	if inUse.File == "" || home.Exists(inUse.File) || c.Home.IsDown() {
 		return nil
 	}

@@ -28,7 +28,7 @@ func Accept(dir home.Dir) (Config, error) {
 // Check returns the error that [Load] would. It does not parse a file that the machine node has accepted, because
 // every command calls it.
 func Check(dir home.Dir) error {
-	if data, err := os.ReadFile(dir.Config()); err == nil && isAccepted(dir, data) {
+	if data, err := os.ReadFile(dir.Config()); errors.Is(err, fs.ErrNotExist) || err == nil && isAccepted(dir, data) {
 		return nil
 	}
 	_, err := Load(dir.Config())

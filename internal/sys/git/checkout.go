@@ -3,9 +3,7 @@
 package git
 
 import (
-	"errors"
 	"io"
-	"io/fs"
 	"os"
 	"path/filepath"
 	"strings"
@@ -55,22 +53,13 @@ func Resolve(path string) string {
 		path = abs
 	}
 	for at, rest := path, ""; ; at, rest = filepath.Dir(at), filepath.Join(filepath.Base(at), rest) {
-		if resolved, ok := realPath(at); ok {
+		if resolved, err := paths.Real(at); err == nil {
 			return filepath.Join(resolved, rest)
 		}
 		if at == filepath.Dir(at) {
 			return path
 		}
 	}
-}
-
-// realPath is [paths.Real]. It finds out in one system call that a path is missing, and not in one for each folder.
-func realPath(path string) (resolved string, ok bool) {
-	if _, err := os.Lstat(path); errors.Is(err, fs.ErrNotExist) {
-		return "", false
-	}
-	resolved, err := paths.Real(path)
-	return resolved, err == nil
 }
 
 // open reads root/.git, which is a folder, or in a linked worktree or submodule a file naming one.

@@ -3,6 +3,9 @@
 package paths
 
 import (
+	"errors"
+	"io/fs"
+	"os"
 	"path/filepath"
 	"runtime"
 	"strings"
@@ -59,6 +62,9 @@ func windowsPath(volume, typed string) string {
 
 // Real returns the path of an existing file with its symlinks followed, and its folders spelled as on disk.
 func Real(path string) (string, error) {
+	if _, err := os.Lstat(path); errors.Is(err, fs.ErrNotExist) { // one system call, and not one for each folder
+		return "", err
+	}
 	path, err := filepath.EvalSymlinks(path) // on Windows, this also corrects the spelling
 	if err != nil {
 		return "", err
