@@ -71,6 +71,7 @@ func (r *Receiver) checkBroadcast(ctx context.Context, from message.Address, e m
 func (r *Receiver) applyPolicy(m store.Received, durable bool, refusal *message.Outcome, charge policy.Charge, facts store.Facts) (outcome message.Outcome, retryIn int64) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
+	r.judged.Store(true)
 	if first, refused := r.refusals[m.ID]; refused {
 		return first, 0
 	}

@@ -3,8 +3,10 @@ package delivery
 import (
 	"context"
 	"errors"
+	"runtime"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/sessionmesh/sessionmesh/identity"
@@ -28,6 +30,8 @@ type Receiver struct {
 	outbox *Outbox
 
 	meter policy.Meter
+	// judged is set once a message has been counted or refused.
+	judged atomic.Bool
 
 	mu sync.Mutex
 	// refusals maps a message id to its refusal, so that a late copy of the message is refused too.
@@ -44,6 +48,9 @@ func NewStoppedReceiver(deps *Deps, mailbox Mailbox) *Receiver {
 // Stopped reports whether the mailbox is a stopped session's.
 func (r *Receiver) Stopped() bool { return r.stopped }
 
+// Stateless reports whether the receiver remembers no rate and no refusal, so that a new one would act the same.
+func (r *Receiver) Stateless() bool { return !r.judged.Load() }
+
 // Receive stores a parcel's letter or applies its reports. The caller has checked that the parcel comes
 // from parcel.From.
 func (r *Receiver) Receive(ctx context.Context, parcel Parcel) Answer {
@@ -58,6 +65,7 @@ func (r *Receiver) Receive(ctx context.Context, parcel Parcel) Answer {
 	if err != nil {
 		return answerFor(err)
 	}
+	runtime.Gosched() // a reader that waits gets the message before its receipt is signed
 	signed := identity.Sign(r.deps.Secret, receipt)
 	return Answer{Receipt: &signed}
 }

@@ -22,7 +22,8 @@ const (
 	// linger is how long a mailbox keeps its sender after its last use. It outlasts any delivery
 	// that was under way.
 	linger = 10 * time.Second
-	// forgetAfter keeps a mailbox's rate meter and its refusals for as long as they matter.
+	// forgetAfter keeps a mailbox's rate meter and its refusals for as long as they matter. One that has
+	// neither is forgotten with its sender.
 	forgetAfter = 10 * time.Minute
 )
 

@@ -64,5 +64,8 @@ func (k *Keeper) release(id string, m *stoppedMailbox) bool {
 	}
 	m.stopSender()
 	m.busy, m.stopSender = false, nil
+	if m.receiver.Stateless() {
+		delete(k.mailboxes, id)
+	}
 	return true
 }
