@@ -96,6 +96,7 @@ func (n *testSession) letter(text string, to ...*testSession) (message.Envelope,
 type sendOptions struct {
 	durable bool
 	expires time.Duration
+	mode    SendMode
 }
 
 // send returns the message's id and its recipients' first statuses. With several it is a broadcast.
@@ -112,7 +113,7 @@ func (n *testSession) send(text string, options sendOptions, to ...*testSession)
 	}
 	ctx, cancel := context.WithTimeout(n.t.Context(), meshtest.Patience)
 	defer cancel()
-	recipients, err := n.outbox.Send(ctx, m, letter, team)
+	recipients, err := n.outbox.Send(ctx, m, letter, team, options.mode)
 	meshtest.Must(n.t, err)
 	var statuses []mesh.Status
 	for _, r := range recipients {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/sessionmesh/sessionmesh/identity"
@@ -34,6 +35,9 @@ type Outbox struct {
 	stop  context.CancelFunc
 	tasks sync.WaitGroup
 
+	// storeFailed says that the latest message could not be stored.
+	storeFailed atomic.Bool
+
 	mu     sync.Mutex
 	queues map[identity.Key]*queue
 	// reporting is set until the mailbox is found to owe no report.
@@ -45,6 +49,8 @@ type item struct {
 	id      string
 	expires time.Time
 	durable bool
+	// commit stores the message, or waits until that is done. It is nil for one that was read from the mailbox.
+	commit func() error
 	// mayHaveArrived is set once any attempt may have reached the recipient. From then on the item can
 	// never be called failed. Only the queue's goroutine uses this field.
 	mayHaveArrived bool
@@ -112,39 +118,37 @@ func (o *Outbox) Idle() bool {
 	return len(o.queues) == 0 && !o.reporting
 }
 
-// Send stores a message, sends it, and returns each recipient with its status after the first
-// attempt. If team is set, the recipients that subscribe to its topic get the message by gossipsub.
+// Send stores and sends a message, in the order that mode gives, and returns each recipient with its status after
+// the first attempt. If team is set, the recipients that subscribe to its topic get the message by gossipsub.
 // If ctx ends first, the sending goes on.
-func (o *Outbox) Send(ctx context.Context, m store.Outgoing, letter message.Letter, team *Team) ([]store.Recipient, error) {
+func (o *Outbox) Send(ctx context.Context, m store.Outgoing, letter message.Letter, team *Team, mode SendMode) ([]store.Recipient, error) {
 	for _, r := range m.Recipients {
 		if len(o.backlog(r.Key)) >= MaxBacklog {
 			return nil, fault.New(fault.Unreachable, "%d messages already wait for %s", MaxBacklog, r.Name).Try("wait until it is back; mesh sent shows what is queued")
 		}
 	}
 	encoded, err := p2p.Encode(letter)
-	if err == nil {
-		err = o.box.Post(m, encoded)
-	}
 	if err != nil {
 		return nil, err
 	}
+	commit := o.box.BeginPost(m, encoded)
 	items := make([]*item, len(m.Recipients))
-	var subscribers []identity.Key
-	subscribed := team.subscribers(ctx, m.Recipients)
-	o.mu.Lock()
 	for i, r := range m.Recipients {
-		it := &item{id: m.ID, expires: m.Expires, durable: r.Durable, letter: &letter, outcome: message.Outcome{Status: message.Sending}}
-		// A recipient with a backlog is left to its queue, because the topic would overtake the backlog.
-		if o.queues[r.Key] == nil && slices.Contains(subscribed, r.Key) {
-			it.mayHaveArrived, it.onTopic = true, make(chan struct{})
-			subscribers = append(subscribers, r.Key)
+		items[i] = &item{
+			id: m.ID, expires: m.Expires, durable: r.Durable, commit: commit, mayHaveArrived: mode == Repeated,
+			letter: &letter, outcome: message.Outcome{Status: message.Sending},
 		}
-		items[i] = it
-		o.push(r.Address, it)
 	}
-	o.mu.Unlock()
-	if subscribers != nil {
-		team.publish(o.ctx, letter, subscribers)
+	early := mode == Early && o.sendEarly(m.Recipients[0], items[0])
+	err = commit()
+	o.storeFailed.Store(err != nil)
+	switch {
+	case err != nil && early:
+		return nil, UnrecordedError(err)
+	case err != nil:
+		return nil, err
+	case !early:
+		o.sendStored(ctx, m.Recipients, items, letter, team)
 	}
 	recipients := slices.Clone(m.Recipients)
 	for i, it := range items {
@@ -156,6 +160,25 @@ func (o *Outbox) Send(ctx context.Context, m store.Outgoing, letter message.Lett
 		}
 	}
 	return recipients, nil
+}
+
+// sendStored queues each recipient's item, and publishes the letter for those who subscribe to the team's topic.
+func (o *Outbox) sendStored(ctx context.Context, to []store.Recipient, items []*item, letter message.Letter, team *Team) {
+	var subscribers []identity.Key
+	subscribed := team.subscribers(ctx, to)
+	o.mu.Lock()
+	for i, r := range to {
+		// A recipient with a backlog is left to its queue, because the topic would overtake the backlog.
+		if o.queues[r.Key] == nil && slices.Contains(subscribed, r.Key) {
+			items[i].mayHaveArrived, items[i].onTopic = true, make(chan struct{})
+			subscribers = append(subscribers, r.Key)
+		}
+		o.push(r.Address, items[i])
+	}
+	o.mu.Unlock()
+	if subscribers != nil {
+		team.publish(o.ctx, letter, subscribers)
+	}
 }
 
 // Await waits until a message that was stored earlier has its first status for every recipient.

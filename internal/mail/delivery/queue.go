@@ -84,6 +84,12 @@ func (q *queue) deliver(head *item) (wait time.Duration, stuck bool) {
 	}
 	began := time.Now()
 	receipt, failure := q.attempt(head)
+	if head.commit != nil && head.commit() != nil { // it left early and could not be stored, which Send reports
+		q.mu.Lock()
+		defer q.mu.Unlock()
+		q.items = q.items[1:]
+		return 0, false
+	}
 	for failure != nil && failure.Temporary && time.Since(began) < temporaryFor && notify.Sleep(q.ctx, temporaryRetry) {
 		receipt, failure = q.attempt(head)
 	}

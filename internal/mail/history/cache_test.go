@@ -34,7 +34,7 @@ func TestAMailboxThatHasNotChangedIsNotOpenedAgain(t *testing.T) {
 func TestAChangedMailboxShowsItsNewStatuses(t *testing.T) {
 	m := newMachine(t)
 	to := store.Recipient{Party: store.Party{Address: m.sender, Name: "api"}}
-	mt.Must(t, m.box.Post(store.Outgoing{ID: "0123456789abcdef", Text: "hello", SentAt: m.clock, Recipients: []store.Recipient{to}}, []byte{1}))
+	mt.Must(t, m.box.BeginPost(store.Outgoing{ID: "0123456789abcdef", Text: "hello", SentAt: m.clock, Recipients: []store.Recipient{to}}, []byte{1})())
 	for _, status := range []mesh.Status{mesh.Unconfirmed, mesh.Failed} {
 		mt.Must(t, m.box.SetStatus("0123456789abcdef", to.Key, message.Outcome{Status: status}))
 		if got := m.find(Query{}).Messages[0].Undelivered; len(got) != 1 || got[0].Status != status {

@@ -60,7 +60,7 @@ func TestOneFailureSpoilsNoOtherWriteOfItsCommit(t *testing.T) {
 
 func TestAStatusNeverGoesBack(t *testing.T) {
 	b, to := openBox(t, home.Folder(t.TempDir())), identity.Key{1}
-	noError(t, b.Post(Outgoing{ID: "m", Expires: time.Now(), Recipients: []Recipient{{Party: Party{Address: message.Address{Key: to}}}}}, []byte{1}))
+	noError(t, b.BeginPost(Outgoing{ID: "m", Expires: time.Now(), Recipients: []Recipient{{Party: Party{Address: message.Address{Key: to}}}}}, []byte{1})())
 	for _, status := range []mail.Status{mail.Read, mail.Delivered, mail.Unconfirmed, mail.Failed} {
 		noError(t, b.SetStatus("m", to, message.Outcome{Status: status}))
 	}

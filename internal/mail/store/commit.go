@@ -3,6 +3,7 @@ package store
 import (
 	"errors"
 	"log/slog"
+	"runtime"
 	"slices"
 	"sync"
 	"time"
@@ -37,6 +38,7 @@ func (w *write) wait() error {
 // update commits apply now, or with the next commit if one is under way.
 func (b *Box) update(apply func(*database) error) error {
 	w := b.enqueue(apply, home.Durable, false)
+	runtime.Gosched() // on one processor, other writers can join this commit only now
 	select {
 	case <-w.done:
 	case b.dbLock <- struct{}{}:
@@ -49,14 +51,17 @@ func (b *Box) update(apply func(*database) error) error {
 // updateUnsynced commits apply now, and leaves its sync to the next synced commit, or to one after lazyDelay.
 // The write outlasts a crash of this process at once, and a power cut after that sync.
 func (b *Box) updateUnsynced(apply func(*database) error) error {
-	if b.unowned { // the database is closed after each call
-		return b.update(apply)
-	}
-	w := b.enqueue(apply, home.Volatile, false)
+	return b.commitUnsynced(b.enqueue(apply, home.Volatile, false))
+}
+
+// commitUnsynced is [Box.updateUnsynced] for a write that is already waiting.
+func (b *Box) commitUnsynced(w *write) error {
 	select {
 	case <-w.done:
 	case b.dbLock <- struct{}{}:
-		if batch := b.waiting.takeUnsynced(); batch != nil {
+		if b.unowned { // the database is closed after each call
+			b.flush()
+		} else if batch := b.waiting.takeUnsynced(); batch != nil {
 			b.finish(batch, home.Volatile)
 			b.later(func(*database) error { return nil })
 		}

@@ -25,7 +25,7 @@ func syncLevel(db *database) (level int) {
 }
 
 func post(b *Box, id string) error {
-	return b.Post(Outgoing{ID: id, Recipients: []Recipient{{Party: Party{Address: message.Address{Key: identity.Key{1}}}}}}, []byte{1})
+	return b.BeginPost(Outgoing{ID: id, Recipients: []Recipient{{Party: Party{Address: message.Address{Key: identity.Key{1}}}}}}, []byte{1})()
 }
 
 func isSynced(b *Box) bool {

@@ -34,6 +34,8 @@ type database struct {
 	unsynced bool
 	// wrote says that the current transaction has changed a row.
 	wrote bool
+	// inserted says that it has added one, and so has surely changed a page.
+	inserted bool
 	// reportDue says that the current transaction has made a report due to some sender.
 	reportDue bool
 }
@@ -144,14 +146,14 @@ func (db *database) transact(durable home.Durability, body func() error) error {
 	}
 	unread := db.unread
 	_, err := db.exec(`BEGIN IMMEDIATE`)
-	if err == nil && db.unsynced && !db.skipsSync {
-		err = db.touch() // SQLite does not sync a commit that writes no page
-	}
-	db.wrote, db.reportDue = false, false
+	db.wrote, db.inserted, db.reportDue = false, false, false
 	if err == nil {
 		err = body()
 	}
 	wrote := db.wrote
+	if err == nil && db.unsynced && !db.skipsSync && !db.inserted {
+		err = db.touch() // SQLite does not sync a commit that writes no page
+	}
 	if err == nil {
 		_, err = db.exec(`COMMIT`)
 	}
@@ -219,7 +221,7 @@ func (db *database) insertRow(query string, args ...any) (seq int64, err error) 
 	if err != nil {
 		return 0, err
 	}
-	db.wrote = true
+	db.wrote, db.inserted = true, true
 	return result.LastInsertId()
 }
 

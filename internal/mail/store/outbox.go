@@ -1,9 +1,11 @@
 package store
 
 import (
+	"sync"
 	"time"
 
 	"github.com/sessionmesh/sessionmesh/internal/mail/message"
+	"github.com/sessionmesh/sessionmesh/internal/sys/home"
 	"github.com/sessionmesh/sessionmesh/mesh/mail"
 )
 
@@ -30,10 +32,11 @@ type Recipient struct {
 	Durable bool
 }
 
-// Post stores a message, and its encoded letter, with every recipient's status as sending. It does not
-// wait for the sync. Either a recipient syncs the message, or [Box.SetStatus] does when it says that none has.
-func (b *Box) Post(m Outgoing, letter []byte) error {
-	return b.updateUnsynced(func(db *database) error {
+// BeginPost gives a message its place before all later writes. commit stores it, and its encoded letter, with every
+// recipient's status as sending, and may be called more than once. It does not wait for the sync. Either a recipient
+// syncs the message, or [Box.SetStatus] does when it says that none has.
+func (b *Box) BeginPost(m Outgoing, letter []byte) (commit func() error) {
+	w := b.enqueue(func(db *database) error {
 		seq, err := db.insertRow(`INSERT INTO outbox (id, kind, sent_at, expires_at, reply_to, charge, text, letter)
 			VALUES (?, ?, ?, ?, ?, ?, ?, ?)`,
 			m.ID, m.Kind, m.SentAt.UnixMilli(), m.Expires.UnixMilli(), m.ReplyTo, m.Charge, m.Text, letter)
@@ -47,7 +50,8 @@ func (b *Box) Post(m Outgoing, letter []byte) error {
 			}
 		}
 		return db.insertDetails(seq, m.Details)
-	})
+	}, home.Volatile, false)
+	return sync.OnceValue(func() error { return b.commitUnsynced(w) })
 }
 
 // Letter returns the encoded letter of a message that is still pending.

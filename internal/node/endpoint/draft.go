@@ -22,12 +22,16 @@ func (e *Endpoint) draft(request api.SendRequest) (Draft, error) {
 		err = e.toEveryone(&d, request)
 	case request.ReplyTo != "":
 		err = e.toSender(&d, request.ReplyTo)
-	case request.Mission != "" || strings.EqualFold(request.Target, "all"):
+	case isForTeam(request):
 		err = e.toTeam(&d, request)
 	default:
 		err = e.toOne(&d, request)
 	}
 	return d, err
+}
+
+func isForTeam(request api.SendRequest) bool {
+	return request.Mission != "" || strings.EqualFold(request.Target, "all")
 }
 
 func (e *Endpoint) toOne(d *Draft, request api.SendRequest) error {

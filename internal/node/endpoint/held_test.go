@@ -16,7 +16,7 @@ import (
 func TestHeldMailExpiresAfterADayAndItsSenderIsTold(t *testing.T) {
 	sender, recipient := store.OpenStopped(home.Folder(t.TempDir())), store.OpenStopped(home.Folder(t.TempDir()))
 	to, now, held := message.Address{Key: identity.Key{1}}, time.Now(), message.Outcome{Status: mesh.Held}
-	mt.Must(t, sender.Post(store.Outgoing{ID: "m1", Text: "hello", Recipients: []store.Recipient{{Party: store.Party{Address: to}}}}, nil))
+	mt.Must(t, sender.BeginPost(store.Outgoing{ID: "m1", Text: "hello", Recipients: []store.Recipient{{Party: store.Party{Address: to}}}}, nil)())
 	mt.Must(t, sender.SetStatus("m1", to.Key, held))
 	_, err := recipient.Receive(store.Received{Message: mesh.Message{ID: "m1"}, At: now}, func(store.Facts) message.Outcome { return held })
 	mt.Must(t, err)

@@ -35,10 +35,26 @@ type Draft struct {
 
 	// grantedBy names who allowed a broadcast to everyone, as person@machine.
 	grantedBy string
+	mode      delivery.SendMode
 }
 
 // Send sends a message, a reply or a broadcast. A failure to reach a recipient is in the result, not the error.
 func (e *Endpoint) Send(ctx context.Context, request api.SendRequest) (mesh.Send, error) {
+	switch {
+	case request.Everyone || isForTeam(request):
+		return e.send(ctx, request, delivery.StoreFirst)
+	case !request.Again:
+		return e.send(ctx, request, delivery.Early)
+	}
+	sent, err := e.send(ctx, request, delivery.Repeated)
+	// A fault in the request itself would have stopped the first try too.
+	if err != nil && !fault.Is(err, fault.Usage) && !fault.Is(err, fault.TooLarge) && (request.ReplyTo == "" || !fault.Is(err, fault.UnknownTarget)) {
+		err = delivery.UnrecordedError(err)
+	}
+	return sent, err
+}
+
+func (e *Endpoint) send(ctx context.Context, request api.SendRequest, mode delivery.SendMode) (mesh.Send, error) {
 	if earlier, err := e.earlierAttempt(ctx, request); earlier != nil || err != nil {
 		return e.withLeftOut(earlier, request), err
 	}
@@ -46,6 +62,7 @@ func (e *Endpoint) Send(ctx context.Context, request api.SendRequest) (mesh.Send
 	if err != nil {
 		return mesh.Send{}, err
 	}
+	draft.mode = mode
 	sent, err := e.Post(ctx, draft)
 	if err != nil {
 		return mesh.Send{}, err
@@ -105,9 +122,9 @@ func (e *Endpoint) Post(ctx context.Context, d Draft) (*store.Outgoing, error) {
 		team = e.Team
 	}
 	var err error
-	m.Recipients, err = e.Outbox.Send(ctx, *m, message.Letter{Envelope: identity.Sign(e.Secret, envelope), Certificate: e.Certificate}, team)
+	m.Recipients, err = e.Outbox.Send(ctx, *m, message.Letter{Envelope: identity.Sign(e.Secret, envelope), Certificate: e.Certificate}, team, d.mode)
 	switch {
-	case ctx.Err() == nil && reachedNobody(m.Recipients):
+	case ctx.Err() == nil && !fault.Is(err, fault.Unconfirmed) && reachedNobody(m.Recipients):
 		if charge.Digest != "" {
 			e.budget.Refund(charge)
 		}

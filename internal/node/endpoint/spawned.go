@@ -8,6 +8,7 @@ import (
 	"github.com/sessionmesh/sessionmesh/gossip"
 	"github.com/sessionmesh/sessionmesh/internal/base/fault"
 	"github.com/sessionmesh/sessionmesh/internal/client/api"
+	"github.com/sessionmesh/sessionmesh/internal/mail/delivery"
 	"github.com/sessionmesh/sessionmesh/mesh"
 )
 
@@ -33,7 +34,8 @@ func (e *Endpoint) AwaitSpawned(ctx context.Context, job api.Job, started api.St
 			Try("do not spawn it again: it shows in mesh list when that machine is back")
 	}
 	if started.MailPrompt && strings.TrimSpace(job.Prompt) != "" {
-		sent, err := e.Send(ctx, api.SendRequest{Nonce: "prompt " + entry.ID, Again: true, Target: entry.ID, Text: job.Prompt, Queue: true})
+		// Again finds the prompt of a repeated spawn. No try of it leaves before it is stored.
+		sent, err := e.send(ctx, api.SendRequest{Nonce: "prompt " + entry.ID, Again: true, Target: entry.ID, Text: job.Prompt, Queue: true}, delivery.StoreFirst)
 		if err == nil && sent.Error != nil {
 			err = sent.Error
 		}

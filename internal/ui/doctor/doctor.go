@@ -11,6 +11,7 @@ import (
 	"github.com/sessionmesh/sessionmesh/internal/base/fault"
 	"github.com/sessionmesh/sessionmesh/internal/client/conn"
 	"github.com/sessionmesh/sessionmesh/internal/sys/config"
+	"github.com/sessionmesh/sessionmesh/internal/sys/home"
 	"github.com/sessionmesh/sessionmesh/mesh"
 )
 
@@ -69,7 +70,7 @@ func Check(ctx context.Context, client *mesh.Client, nodes *conn.Conn) []Conditi
 
 	// Check the permissions before the node starts. The node makes the folder private, which would hide the
 	// problem.
-	all := []Condition{permissions(nodes.Home), disk(nodes.Home, freeSpace)}
+	all := []Condition{permissions(nodes.Home), disk(nodes.Home, home.FreeSpace)}
 	settings, err := config.Load(nodes.Home.Config())
 	about := subject{name: "config"}
 	if err != nil {

@@ -17,7 +17,7 @@ func TestLittleSpaceIsAWarningAndTheProbeIsRemoved(t *testing.T) {
 	if c := disk(dir, func(string) (uint64, error) { return lowSpace - 1, nil }); c.Status != Warning || c.Fix == "" {
 		t.Errorf("got %+v", c)
 	}
-	if free, err := freeSpace(parent); free == 0 || err != nil {
+	if free, err := home.FreeSpace(parent); free == 0 || err != nil {
 		t.Errorf("the free space is %d, %v", free, err)
 	}
 	if left, _ := os.ReadDir(parent); len(left) > 0 {

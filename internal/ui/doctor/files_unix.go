@@ -42,9 +42,3 @@ func permissions(dir home.Dir) Condition {
 }
 
 func owned(info fs.FileInfo) bool { return int(info.Sys().(*syscall.Stat_t).Uid) == os.Geteuid() }
-
-func freeSpace(dir string) (uint64, error) {
-	var stat syscall.Statfs_t
-	err := syscall.Statfs(dir, &stat)
-	return stat.Bavail * uint64(stat.Bsize), err
-}

@@ -1,8 +1,6 @@
 package doctor
 
 import (
-	"golang.org/x/sys/windows"
-
 	"github.com/sessionmesh/sessionmesh/internal/client/render"
 	"github.com/sessionmesh/sessionmesh/internal/sys/home"
 )
@@ -14,12 +12,4 @@ func permissions(dir home.Dir) Condition {
 		return about.is(Failed, "other users have access to mesh's folder").fix("run mesh up; if this remains, set MESH_HOME to a folder on an NTFS disk")
 	}
 	return about.is(OK, "%s is private", render.Tilde(string(dir)))
-}
-
-func freeSpace(dir string) (free uint64, err error) {
-	path, err := windows.UTF16PtrFromString(dir)
-	if err == nil {
-		err = windows.GetDiskFreeSpaceEx(path, &free, nil, nil)
-	}
-	return free, err
 }
