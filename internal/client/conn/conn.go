@@ -123,7 +123,7 @@ func CallToSend[Result, Request any](ctx context.Context, c *Conn, route ipc.Rou
 	result, err := CallEach[Result](ctx, c, route, request)
 	if lost, ok := errors.AsType[interrupted](err); ok {
 		return result, fault.New(fault.Unconfirmed, "it may have been sent, but mesh's node did not say so: %s", fault.From(lost.error).Message).
-			Try("do not send it again before you have looked at: mesh sent. If it is not there, a second copy is unlikely, but possible")
+			Try("do not send it again before you have looked at: mesh sent. If it is not listed there, it most likely did not arrive")
 	}
 	return result, err
 }

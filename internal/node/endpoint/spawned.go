@@ -34,7 +34,7 @@ func (e *Endpoint) AwaitSpawned(ctx context.Context, job api.Job, started api.St
 			Try("do not spawn it again: it shows in mesh list when that machine is back")
 	}
 	if started.MailPrompt && strings.TrimSpace(job.Prompt) != "" {
-		// Again finds the prompt of a repeated spawn. No try of it leaves before it is stored.
+		// Again is always set, so that a repeated spawn sends no second prompt. [Endpoint.Send] would take that for a crash.
 		sent, err := e.send(ctx, api.SendRequest{Nonce: "prompt " + entry.ID, Again: true, Target: entry.ID, Text: job.Prompt, Queue: true}, delivery.StoreFirst)
 		if err == nil && sent.Error != nil {
 			err = sent.Error

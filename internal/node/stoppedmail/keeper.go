@@ -23,7 +23,7 @@ const (
 	// that was under way.
 	linger = 10 * time.Second
 	// forgetAfter keeps a mailbox's rate meter and its refusals for as long as they matter. One that has
-	// neither is forgotten with its sender.
+	// neither is forgotten as soon as it is idle.
 	forgetAfter = 10 * time.Minute
 )
 

@@ -13,8 +13,8 @@ const (
 	usualSlack = 50 * time.Microsecond
 )
 
-// CoarsenTimers lets this process's timers fire up to 1 ms late. While a Go program works, the runtime's monitor
-// thread asks to be woken every 20 µs, which takes about a sixth of the time of a short call.
+// CoarsenTimers sets this process's timer slack to 1 ms, so its timers may fire that much late. While a Go program
+// works, the runtime's monitor thread asks to be woken every 20 µs, and those wake-ups slow down each call.
 //
 // Child processes inherit the setting. It has no effect in a build with cgo.
 func CoarsenTimers() { setSlack(coarseSlack) }
