@@ -51,7 +51,11 @@ func (h *Host) Connect(ctx context.Context, key identity.Key, addrs []netip.Addr
 // TryDirect starts a direct dial to a peer that is connected through a relay. It does not wait.
 func (h *Host) TryDirect(key identity.Key, addrs []netip.AddrPort) {
 	h.startDial(key, func() (network.Conn, error) {
-		return h.dial(network.WithForceDirectDial(h.ctx, "relayed"), key, toDial(addrs...))
+		conn, err := h.dial(network.WithForceDirectDial(h.ctx, "relayed"), key, toDial(addrs...))
+		if err != nil && h.ConnectionID(key) == 0 { // the circuit has ended, and Connect shares this attempt
+			return h.dialRelays(key, err)
+		}
+		return conn, err
 	})
 }
 
@@ -74,18 +78,23 @@ func (h *Host) startDial(key identity.Key, connect func() (network.Conn, error))
 	return d
 }
 
-// dialAnyWay tries the addresses, and then relays. The error is the direct dial's, which tells the user more.
+// dialAnyWay tries the addresses, and then relays.
 func (h *Host) dialAnyWay(key identity.Key, addrs []netip.AddrPort) (network.Conn, error) {
 	conn, err := h.dial(h.ctx, key, toDial(addrs...))
 	if err == nil {
 		return conn, nil
 	}
+	return h.dialRelays(key, err)
+}
+
+// dialRelays follows a direct dial that has failed. Its error is that dial's, which tells the user more.
+func (h *Host) dialRelays(key identity.Key, directErr error) (network.Conn, error) {
 	ctx, cancel := context.WithTimeout(h.ctx, helloTimeout) // the library would wait a minute for a silent relay
 	defer cancel()
-	if conn, relayErr := h.dial(ctx, key, h.circuitsTo(key)); relayErr == nil {
+	if conn, err := h.dial(ctx, key, h.circuitsTo(key)); err == nil {
 		return conn, nil
 	}
-	return nil, err
+	return nil, directErr
 }
 
 func (h *Host) dialAndGreet(key identity.Key, connect func() (network.Conn, error)) error {

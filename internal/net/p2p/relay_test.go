@@ -1,6 +1,8 @@
 package p2p
 
 import (
+	"net"
+	"net/netip"
 	"testing"
 	"time"
 
@@ -11,15 +13,22 @@ import (
 	"github.com/sessionmesh/sessionmesh/internal/dev/trusttest"
 )
 
-func TestAMachineWithNoAddressIsReachedThroughARelay(t *testing.T) {
-	t.Parallel()
+// besideARelay returns a machine that does not relay yet, and two that hold reservations with it.
+func besideARelay(t *testing.T) (relay, b, c *Host) {
+	t.Helper()
 	ana := trusttest.Found("ana")
 	ben, cy := ana.Admit("ben", "ben"), ana.Admit("cy", "cy")
-	relay, b, c := machineHost(t, ana, ben, cy), machineHost(t, ben, ana, cy), machineHost(t, cy, ana, ben)
+	relay, b, c = machineHost(t, ana, ben, cy), machineHost(t, ben, ana, cy), machineHost(t, cy, ana, ben)
 	for _, h := range []*Host{b, c} {
 		check(t, h.Connect(t.Context(), relay.Key(), relay.Addrs()))
 		check(t, h.Reserve(t.Context(), relay.Key()))
 	}
+	return relay, b, c
+}
+
+func TestAMachineWithNoAddressIsReachedThroughARelay(t *testing.T) {
+	t.Parallel()
+	relay, b, c := besideARelay(t)
 	if b.Connect(t.Context(), c.Key(), nil) == nil {
 		t.Fatal("a machine relayed before it was told to")
 	}
@@ -36,6 +45,24 @@ func TestAMachineWithNoAddressIsReachedThroughARelay(t *testing.T) {
 		t.Error("the next call would still take the circuit")
 	}
 	until(t, "the circuit to be closed", func() bool { return len(b.swarm.ConnsToPeer(peerID(c.Key()))) == 1 })
+}
+
+func TestACircuitThatEndsDuringADirectDialIsReplaced(t *testing.T) {
+	t.Parallel()
+	relay, b, c := besideARelay(t)
+	relay.SetRelaying(true)
+	check(t, c.Connect(t.Context(), b.Key(), nil))
+	// The kernel accepts the connection and nobody answers, so the dial lasts until its timeout.
+	silent, err := net.ListenTCP("tcp", net.TCPAddrFromAddrPort(netip.MustParseAddrPort("127.0.0.1:0")))
+	check(t, err)
+	defer silent.Close()
+	addrs := []netip.AddrPort{netip.MustParseAddrPort(silent.Addr().String())}
+	b.TryDirect(c.Key(), addrs)
+	b.Drop(c.Key())
+	check(t, b.Connect(t.Context(), c.Key(), addrs))
+	if b.Via(c.Key()) != relay.Key() {
+		t.Error("the two are not connected through their relay")
+	}
 }
 
 func TestARelayServesOnlyMembersMachines(t *testing.T) {
