@@ -133,6 +133,8 @@ func TestWorkComesBackThroughARelayThatIsKilledMidway(t *testing.T) {
 	o.must(laptop.Node().Signal(syscall.SIGKILL))
 	mt.Failure(t, fault.Unreachable, <-merged)
 	tr.prints(tr.lead, state, before)
+	// The listing names the old circuit until a redial has failed.
+	o.await(one, "unreachable", two)
 
 	o.must(laptop.Firewall())
 	o.must(laptop.Run("up").Err())
