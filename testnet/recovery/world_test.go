@@ -44,9 +44,13 @@ func newWorld(t *testing.T, inMesh bool) *world {
 		mt.Must(t, w.ana.Init("ana"))
 	}
 	w.api, w.old = w.net.Session(w.ana, "api"), w.net.Session(w.ana, "old")
-	mt.Sends(t, mesh.Delivered, w.ana, "send", "api", before)
-	mt.Sends(t, mesh.Delivered, w.ana, "send", "old", before)
-	mt.Sends(t, mesh.Delivered, w.api, "send", "@ana", before)
+	// mesh sent waits until the receipt is on disk. A sender that loses it delivers the message again.
+	send := func(from testnet.Actor, to string) {
+		mt.Reaches(t, from, mt.Sends(t, mesh.Delivered, from, "send", to, before).ID, mesh.Delivered)
+	}
+	send(w.ana, "api")
+	send(w.ana, "old")
+	send(w.api, "@ana")
 	w.firstAPI = w.api.ID
 	node := w.old.Node()
 	w.old.Stop()
