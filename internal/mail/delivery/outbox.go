@@ -96,6 +96,7 @@ func (o *Outbox) resume() error {
 			if message.IsPending(r.Status) {
 				// A message that a crash left as "sending" may have gone out.
 				o.push(r.Address, &item{id: m.ID, expires: m.Expires, durable: true, outcome: r.Outcome, mayHaveArrived: r.Status != mesh.Queued})
+				o.queues[r.Key].blocked = true
 			}
 		}
 	}

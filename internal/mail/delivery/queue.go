@@ -27,7 +27,7 @@ type queue struct {
 	to    message.Address
 	added chan struct{}
 	items []*item // guarded by the outbox's mu
-	// blocked says that the last attempt ended in an error.
+	// blocked says that the last attempt ended in an error, or that none has been made since a restart.
 	blocked bool
 }
 
