@@ -110,11 +110,15 @@ func (p *pane) enter(line string) {
 	p.press("Enter")
 }
 
-// prompt sends a prompt and returns the request that carried it to the model.
+// prompt sends a prompt and returns the request that carried it to the model. On a busy machine, Qwen Code may
+// drop the Enter and keep the draft.
 func (p *pane) prompt(text string) request {
 	p.l.t.Helper()
-	p.enter(text)
-	return p.l.model.await(text)
+	before := len(p.l.model.sent(text))
+	p.draft(text)
+	time.Sleep(pasteWindow)
+	p.pressUntil(fmt.Sprintf("the model is sent %q", text), func() bool { return len(p.l.model.sent(text)) > before }, "Enter")
+	return p.l.model.sent(text)[before]
 }
 
 // greet gives a client its first prompt, and returns the name that the model is told, once the turn is over.
