@@ -40,10 +40,10 @@ func (h *Host) Connect(ctx context.Context, key identity.Key, addrs []netip.Addr
 		}
 		select {
 		case <-d.done:
-			return d.err
+			return h.orSkew(key, d.err)
 		case <-changed:
 		case <-ctx.Done():
-			return ctx.Err()
+			return h.orSkew(key, ctx.Err())
 		}
 	}
 }
@@ -100,7 +100,7 @@ func (h *Host) dialRelays(key identity.Key, directErr error) (network.Conn, erro
 func (h *Host) dialAndGreet(key identity.Key, connect func() (network.Conn, error)) error {
 	conn, err := connect()
 	if err != nil {
-		return h.orSkew(key, err)
+		return err
 	}
 	// A connection that the peer opened may be in the middle of pairing, and is not ours to close.
 	err = h.sayHello(conn)

@@ -133,9 +133,7 @@ func (h *Host) answerHello(raw network.Stream) {
 	if answer.Roster != theirs.Roster {
 		answer.Records = members.Roster().Records()
 	}
-	if skew := h.accept(raw.Conn(), peer, theirs.Speaks); skew != nil { // the caller sees the versions in the answer
-		h.noteSkew(peer, skew)
-	}
+	_ = h.accept(raw.Conn(), peer, theirs.Speaks) // the caller sees the versions in the answer
 	if Write(stream, answer, helloTimeout) != nil {
 		return
 	}
@@ -163,7 +161,9 @@ func (h *Host) identify(conn network.Conn, g greeting) (Peer, error) {
 func (h *Host) accept(conn network.Conn, peer Peer, theirs Versions) error {
 	ours := h.speaksWith(peer)
 	if theirs.Newest < ours.Oldest || ours.Newest < theirs.Oldest {
-		return &SkewError{Ours: ours, Theirs: theirs}
+		skew := &SkewError{Ours: ours, Theirs: theirs}
+		h.noteSkew(peer, skew)
+		return skew
 	}
 	h.remember(conn, peer)
 	return nil

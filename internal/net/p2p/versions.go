@@ -1,6 +1,7 @@
 package p2p
 
 import (
+	"errors"
 	"fmt"
 	"time"
 
@@ -38,8 +39,8 @@ func (h *Host) countsOtherMembers(peer Peer) bool {
 	return !peer.Can.Has(capability.Disputes) && h.config.Members.Roster().Dispute().NeedsUpgrade
 }
 
-// A skewedHello is a hello that failed on versions. For a machine that can only dial out, it is all
-// that this side ever learns of the cause.
+// A skewedHello is a hello that failed on versions. It explains later failures too: the machine may only
+// be able to dial out, and a dial may be given the connection that the machine is closing after that hello.
 type skewedHello struct {
 	err error
 	at  time.Time
@@ -56,8 +57,12 @@ func (h *Host) noteSkew(peer Peer, err error) {
 	}
 }
 
-// orSkew returns the version error of a recent hello from key, or err if there was none.
+// orSkew replaces a failure to connect to key with the version error of a recent hello, if there was one.
+// A refusal stays, because it is the peer's later answer.
 func (h *Host) orSkew(key identity.Key, err error) error {
+	if err == nil || errors.Is(err, ErrNotMember) {
+		return err
+	}
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	if call, ok := h.skews[key]; ok && time.Since(call.at) < skewLifetime {
