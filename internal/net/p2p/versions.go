@@ -39,8 +39,8 @@ func (h *Host) countsOtherMembers(peer Peer) bool {
 	return !peer.Can.Has(capability.Disputes) && h.config.Members.Roster().Dispute().NeedsUpgrade
 }
 
-// A skewedHello is a hello that failed on versions. It explains later failures too: the machine may only
-// be able to dial out, and a dial may be given the connection that the machine is closing after that hello.
+// A skewedHello is a hello that failed on versions. It is kept because a later connect may fail without
+// showing that cause: the machine may accept no connections, or libp2p may reuse the one that it is closing.
 type skewedHello struct {
 	err error
 	at  time.Time
@@ -58,7 +58,7 @@ func (h *Host) noteSkew(peer Peer, err error) {
 }
 
 // orSkew replaces a failure to connect to key with the version error of a recent hello, if there was one.
-// A refusal stays, because it is the peer's later answer.
+// It keeps ErrNotMember, which comes from a newer hello.
 func (h *Host) orSkew(key identity.Key, err error) error {
 	if err == nil || errors.Is(err, ErrNotMember) {
 		return err

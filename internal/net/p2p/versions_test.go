@@ -10,7 +10,7 @@ import (
 	"github.com/sessionmesh/sessionmesh/internal/dev/trusttest"
 )
 
-func TestAConnectThatFailsAfterASkewedHelloGivesTheVersionError(t *testing.T) {
+func TestAConnectThatFailsAfterAVersionMismatchReportsTheMismatch(t *testing.T) {
 	ana := trusttest.Found("ana")
 	ben := ana.Admit("ben", "ben")
 	later := Versions{Newest: Current().Newest + 1, Oldest: Current().Newest + 1}
@@ -47,7 +47,7 @@ func TestAConnectThatFailsAfterASkewedHelloGivesTheVersionError(t *testing.T) {
 	}
 }
 
-func TestARefusalOutranksAnEarlierSkewedHello(t *testing.T) {
+func TestErrNotMemberIsReportedEvenAfterAVersionMismatch(t *testing.T) {
 	ana := trusttest.Found("ana")
 	ben := ana.Admit("ben", "ben")
 	a := machineHost(t, ana, ben)
