@@ -78,7 +78,7 @@ func TestCodexUnderMeshRunIsOneSession(t *testing.T) {
 		t.Fatalf("the model is %s, among %+v", name, all)
 	}
 	l.answersWhenReminded(name)
-	p.startAfresh("/clear", "hello from")
+	p.startAfresh("/clear", "hello from", "Ask Codex")
 	if again := nameIn(p.prompt(" after the clear").All); again != name {
 		t.Errorf("%s became %s", name, again)
 	}

@@ -128,7 +128,7 @@ func TestAClientJoinsWorksAndKeepsTheRules(t *testing.T) {
 				p.await("It affects api (api/auth.go)")
 			}
 
-			p.startAfresh(c.clear, "build the login")
+			p.startAfresh(c.clear, "build the login", c.ready)
 			if again := p.prompt(" with a clean slate"); nameIn(again.All) != name || strings.Contains(again.All, "build the login") {
 				t.Errorf("after %s, %s is %s", c.clear, name, nameIn(again.All))
 			}
@@ -142,12 +142,14 @@ func TestAClientJoinsWorksAndKeepsTheRules(t *testing.T) {
 	}
 }
 
-// startAfresh gives the command for a new conversation, waits until the old text has left the screen, and drafts
-// "start afresh". A client drops keys until its new conversation is ready.
-func (p *pane) startAfresh(command, old string) {
+// startAfresh gives the command for a new conversation, waits until the screen shows ready and no longer old, and
+// drafts "start afresh". A client drops keys until its new conversation is ready. Cline clears the screen first and
+// replaces its input box later, which moves the cursor to the start of a draft.
+func (p *pane) startAfresh(command, old, ready string) {
 	p.l.t.Helper()
 	p.enter(command)
 	eventually(p.l.t, "the screen is cleared", func() bool { return !strings.Contains(p.screen(), old) })
+	p.await(ready)
 	p.pressUntil("the draft is echoed", func() bool { return strings.Contains(p.screen(), "start afresh") }, "-l", "start afresh")
 }
 
